@@ -251,7 +251,7 @@ func TestExecutionTriageChecksAccess(t *testing.T) {
 		_, err := r.Triage.ChangeExecution(WithCaller(r.ctx, c.caller), c.project, "run", TriageChange{Status: c.status})
 		refused(t, err, c.code, c.detail)
 	}
-	r.expectRows("SELECT count() FROM execution_triage", "(0)")
+	r.expectRows("SELECT count() FROM decisions WHERE kind = 'execution'", "(0)")
 }
 
 func TestRefusalsAreBoundedAndScoped(t *testing.T) {

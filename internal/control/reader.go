@@ -74,6 +74,11 @@ func (s *Reader) Breakdown(ctx context.Context, id string) ([]query.Share, error
 	return within(ctx, "", "group", func(scope query.Scope) ([]query.Share, error) { return s.reader.Breakdown(ctx, scope, id) })
 }
 
+// BriefBreakdown is Breakdown, but says how usual the pattern is for only the first few shares.
+func (s *Reader) BriefBreakdown(ctx context.Context, id string, few int) ([]query.Share, error) {
+	return within(ctx, "", "group", func(scope query.Scope) ([]query.Share, error) { return s.reader.BriefBreakdown(ctx, scope, id, few) })
+}
+
 // Execution lists an execution's findings in order.
 func (s *Reader) Execution(ctx context.Context, project, id string, paging query.Paging) (query.Page[sink.Finding], error) {
 	return within(ctx, project, "execution with findings", func(scope query.Scope) (query.Page[sink.Finding], error) {

@@ -51,14 +51,10 @@ var Allowlisted = covered(digestedAllowlist)
 // digestedAllowlist defines the name digested.
 var digestedAllowlist = "(" + digestAllowlist("active_allowlist") + " AS digested)"
 
-// listed holds for a row whose pattern has an entry, and partlyListed if such an entry can cover part of a group.
-// notPartlyListed is the opposite of that, for a table whose key is of no help.
-func listed(digested string) string { return "((project_id, pattern_id) IN (" + digested + ".1))" }
+// partlyListed holds for a row whose pattern has an entry that can cover part of a group. Its names are in the other
+// order, because ClickHouse fails on a query that filters by the very test that one of its columns makes.
 func partlyListed(digested string) string {
-	return "((project_id, pattern_id) IN (" + digested + ".4))"
-}
-func notPartlyListed(digested string) string {
-	return "((project_id, pattern_id) NOT IN (" + digested + ".4))"
+	return "((pattern_id, project_id) IN (" + digested + ".4))"
 }
 
 // AllowlistedBy is that condition for any table or subquery with the columns of active_allowlist.
@@ -72,7 +68,7 @@ func digestAllowlist(list string) string {
 		groupUniqArray((toString(e.project_id), e.pattern_id)),
 		groupUniqArray((e.agent != '', e.tool_name != '', e.snippet != '', e.host != '', substringIndex(e.label, ':', 1))),
 		groupArray(sipHash64(e.project_id, e.pattern_id, e.agent, e.tool_name, e.snippet, e.host, e.label)),
-		groupUniqArrayIf((toString(e.project_id), e.pattern_id), concat(e.agent, e.tool_name, e.host, e.label) != '')
+		groupUniqArrayIf((e.pattern_id, toString(e.project_id)), concat(e.agent, e.tool_name, e.host, e.label) != '')
 	) FROM ` + list + ` AS e)`
 }
 
@@ -82,4 +78,10 @@ func covered(digested string) string {
 	return `((project_id, pattern_id) IN (` + digested + `.1) AND arrayExists(
 		shape -> sipHash64(project_id, pattern_id, if(shape.1, agent, ''), if(shape.2, tool_name, ''), if(shape.3, snippet, ''),
 			if(shape.4, host, ''), if(shape.5 = '', '', concat(shape.5, ':', labels[shape.5]))) IN (digested.3), digested.2))`
+}
+
+// whollyCovered holds for a group that one entry covers whatever its agents, tools, hosts and labels.
+func whollyCovered(digested string) string {
+	return `((project_id, pattern_id) IN (` + digested + `.1) AND
+		arrayExists(named -> sipHash64(project_id, pattern_id, '', '', named, '', '') IN (digested.3), ['', snippet]))`
 }

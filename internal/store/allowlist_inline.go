@@ -1,9 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -22,9 +25,6 @@ type inlineAllowlist struct {
 	replacer *strings.Replacer
 	params   Params
 }
-
-// PatternHash stands for a row's project and pattern. Each name is hashed alone, which ClickHouse does once for all its rows.
-const PatternHash = "toUInt64(sipHash64(project_id) + 3 * sipHash64(pattern_id))"
 
 // entryVersion never returns to an earlier value, since each change of an entry has a new version.
 const entryVersion = `sipHash64(id, fields,
@@ -57,60 +57,71 @@ func (s *Store) currentAllowlist(ctx context.Context) (*inlineAllowlist, error) 
 	return list, err
 }
 
+// entryColumns are the fields that an entry is matched by. A row's hash is the sum of their hashes, each times a random
+// number. ClickHouse then hashes a name once for all its rows, and a sender cannot make one sum equal another.
+var entryColumns = [...]string{"project_id", "pattern_id", "agent", "tool_name", "snippet", "host", "label"}
+
+// requiredColumns is how many of those an entry always names.
+const requiredColumns = 2
+
+type entryWeights [len(entryColumns)]uint64
+
 func (s *Store) readAllowlist(ctx context.Context, version uint64) (*inlineAllowlist, error) {
-	var hashes, named, partly []uint64
-	var shapes, projects, patterns []string
+	var weights entryWeights
+	var terms []string
+	for i, column := range entryColumns {
+		weights[i] = rand.Uint64() | 1<<63 | 1 // ClickHouse reads a number this large as UInt64.
+		terms = append(terms, fmt.Sprintf("if(%s != '' OR %t, sipHash64(%[1]s) * %[3]d, 0)", column, i < requiredColumns, weights[i]))
+	}
+	var hashes []uint64
+	var shapes, wholeShapes, projects, patterns []string
 	var size int
-	known := map[string]bool{}
-	err := s.Query(ctx, `
-		SELECT project_id, pattern_id, agent, tool_name, snippet, host, label,
-			sipHash64(project_id, pattern_id, agent, tool_name, snippet, host, label), `+PatternHash+`
-		FROM active_allowlist LIMIT `+fmt.Sprint(maxInlineEntries+1), nil, func(scan Scan) error {
+	err := s.Query(ctx, fmt.Sprint("SELECT ", strings.Join(entryColumns[:], ", "), ", toUInt64(", strings.Join(terms, " + "),
+		") FROM active_allowlist LIMIT ", maxInlineEntries+1), nil, func(scan Scan) error {
 		var e AllowlistEntry
-		var hash, pattern uint64
-		err := scan(&e.ProjectID, &e.PatternID, &e.Agent, &e.ToolName, &e.Snippet, &e.Host, &e.Label, &hash, &pattern)
-		hashes, named = append(hashes, hash), append(named, pattern)
-		if e.Agent+e.ToolName+e.Host+e.Label != "" {
-			partly, projects, patterns = append(partly, pattern), append(projects, e.ProjectID), append(patterns, e.PatternID)
+		var hash uint64
+		err := scan(&e.ProjectID, &e.PatternID, &e.Agent, &e.ToolName, &e.Snippet, &e.Host, &e.Label, &hash)
+		shape := e.shape(weights) + " IN {allowed:Array(UInt64)}"
+		hashes, shapes = append(hashes, hash), append(shapes, shape)
+		if e.Agent+e.ToolName+e.Host+e.Label == "" {
+			wholeShapes = append(wholeShapes, shape)
+		} else {
+			projects, patterns = append(projects, e.ProjectID), append(patterns, e.PatternID)
 			size += len(e.ProjectID) + len(e.PatternID)
-		}
-		if shape := e.shape(); !known[shape] {
-			known[shape], shapes = true, append(shapes, shape+" IN {allowed:Array(UInt64)}")
 		}
 		return err
 	})
-	list := &inlineAllowlist{version: version, params: Params{
-		"allowed": hashes, "listed": named, "partly": partly, "partly_projects": projects, "partly_patterns": patterns,
-	}}
-	if len(hashes) > maxInlineEntries || len(shapes) > maxInlineShapes || size > maxInlineEntries*64 {
+	list := &inlineAllowlist{version: version, params: Params{"allowed": hashes, "partly_projects": projects, "partly_patterns": patterns}}
+	if shapes = distinct(shapes); len(hashes) > maxInlineEntries || len(shapes) > maxInlineShapes || size > maxInlineEntries*64 {
 		return list, err
 	}
-	hasEntry, covered, inPart, notInPart := "false", "false", "false", "true"
-	if len(hashes) > 0 {
-		hasEntry = "(" + PatternHash + " IN {listed:Array(UInt64)})"
-		covered = "(" + join(hasEntry, strings.Join(shapes, " OR ")) + ")"
-	}
-	if len(partly) > 0 {
+	inPart := "false"
+	if len(projects) > 0 {
 		inPart = "((project_id, pattern_id) IN arrayZip({partly_projects:Array(String)}, {partly_patterns:Array(String)}))"
-		notInPart = "(" + PatternHash + " NOT IN {partly:Array(UInt64)})"
 	}
-	list.replacer = strings.NewReplacer(Allowlisted, covered, listed(digestedAllowlist), hasEntry,
-		partlyListed(digestedAllowlist), inPart, notPartlyListed(digestedAllowlist), notInPart)
+	list.replacer = strings.NewReplacer(Allowlisted, anyOf(shapes), whollyCovered(digestedAllowlist), anyOf(distinct(wholeShapes)),
+		partlyListed(digestedAllowlist), inPart)
 	return list, err
 }
 
+func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
+
+func anyOf(conditions []string) string {
+	return "(" + cmp.Or(strings.Join(conditions, " OR "), "false") + ")"
+}
+
 // shape is an SQL expression that gives the entry's hash for the rows that it covers.
-func (e AllowlistEntry) shape() string {
-	fields := []string{"project_id", "pattern_id"}
+func (e AllowlistEntry) shape(weights entryWeights) string {
 	name, _, _ := strings.Cut(e.Label, ":")
-	for _, field := range [][2]string{
-		{e.Agent, "agent"}, {e.ToolName, "tool_name"}, {e.Snippet, "snippet"}, {e.Host, "host"},
-		{name, fmt.Sprintf("concat(x'%x', ':', labels[x'%[1]x'])", name)},
-	} {
-		if field[0] == "" {
-			field[1] = "''"
+	var terms []string
+	for i, field := range [...]string{e.ProjectID, e.PatternID, e.Agent, e.ToolName, e.Snippet, e.Host, name} {
+		column := entryColumns[i]
+		if column == "label" {
+			column = fmt.Sprintf("concat(x'%x', ':', labels[x'%[1]x'])", name)
 		}
-		fields = append(fields, field[1])
+		if field != "" || i < requiredColumns {
+			terms = append(terms, fmt.Sprintf("sipHash64(%s) * %d", column, weights[i]))
+		}
 	}
-	return "sipHash64(" + strings.Join(fields, ", ") + ")"
+	return "toUInt64(" + strings.Join(terms, " + ") + ")"
 }

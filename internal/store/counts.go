@@ -75,8 +75,8 @@ const (
 func (c Counts) later(keys, where string) string {
 	// Only executions that were written to can have a new finding. All their rows are read, to tell it from a replay.
 	written := join("severity IN (1, 2, 3, 4)", c.writtenExecutions(where), where)
-	return fmt.Sprintf("SELECT %s, groupArrayArray(arrayFilter(at -> abs(at) >= %d, arrayPushBack(arrivals, -arrayMin(arrivals)))) AS later FROM (%s) GROUP BY %[1]s",
-		keys, c.asOf, firstArrivals(keys, written))
+	return firstArrivals(keys, written, fmt.Sprintf(
+		"arrayFilter(at -> abs(at) >= %d, arrayConcat(groupArray(arrived), arrayMap(at -> -at, minMap([execution_key], [arrived]).2))) AS later", c.asOf))
 }
 
 func (c Counts) written() string { return "ingested_at >= " + millis(c.asOf) }
@@ -85,18 +85,21 @@ func millis(at uint64) string { return fmt.Sprintf("fromUnixTimestamp64Milli(toI
 
 func join(conditions ...string) string { return "(" + strings.Join(conditions, ") AND (") + ")" }
 
-// firstArrivals gives a row for each key and execution, with the first arrival of each of its findings.
-func firstArrivals(keys, where string) string {
-	var columns string
+// firstArrivals groups findings by some keys, as they first arrived. The aggregates can use arrived and execution_key.
+func firstArrivals(keys, where, aggregates string) string {
+	var inner, outer string
 	for key := range strings.SplitSeq(keys, ", ") {
-		if key != "group_id" {
-			columns += "argMin(f." + key + ", first_ingested_at) AS " + key + ", "
+		if key == "group_id" || key == "execution_key" {
+			outer += key + ", "
+		} else {
+			inner += "argMin(" + key + ", first_ingested_at) AS first_" + key + ", "
+			outer += "first_" + key + " AS " + key + ", "
 		}
 	}
-	return `SELECT ` + keys + `, groupArray(arrived) AS arrivals FROM (
-			SELECT group_id, execution_key, ` + columns + `toUnixTimestamp64Milli(min(first_ingested_at)) AS arrived
-			FROM (SELECT * FROM execution_findings WHERE ` + where + `) AS f GROUP BY group_id, execution_key, finding_key
-		) GROUP BY ` + keys + ", execution_key"
+	return "SELECT " + outer + aggregates + ` FROM (
+			SELECT group_id, execution_key, ` + inner + `toUnixTimestamp64Milli(min(first_ingested_at)) AS arrived
+			FROM execution_findings WHERE ` + where + ` GROUP BY group_id, execution_key, finding_key
+		) GROUP BY ` + keys
 }
 
 // countGroups brings the stored counts up to a time before which every finding can be read.
@@ -157,17 +160,19 @@ func (s *Store) countAfresh(ctx context.Context, c Counts, end uint64, groups, k
 	if err := s.Query(ctx, "SELECT count() FROM execution_findings WHERE "+groups, params, func(scan Scan) error { return scan(&rows) }); err != nil {
 		return err
 	}
-	// Slices of the group ids keep each statement short and its memory bounded.
-	epoch, slices := max(c.now, c.epoch+1), min(1+rows/recountRows, 256)
+	// Slices of the group ids keep each statement short. Each reads the whole table, so there are few, and a large one spills.
+	const mostSlices = 16
+	epoch, slices := max(c.now, c.epoch+1), min(1+rows/recountRows, mostSlices)
 	for i := range slices {
 		slice := join(groups, fmt.Sprintf("cityHash64(group_id) %% %d = %d", slices, i))
 		for _, t := range []CountTable{GroupCounts, ShareCounts} {
 			// A row with no finding left is set to zero.
 			err := s.Exec(ctx, fmt.Sprintf(`INSERT INTO %[1]s (%[2]s, epoch, as_of, findings, executions)
 				SELECT %[2]s, %[3]d, %[4]d, sum(n), countIf(n > 0) FROM (
-					SELECT %[2]s, arrayCount(at -> at < %[4]d, arrivals) AS n FROM (%[5]s)
+					SELECT %[2]s, n FROM (%[5]s)
 					UNION ALL SELECT %[2]s, 0 FROM %[1]s FINAL WHERE findings > 0 AND %[6]s
-				) GROUP BY %[2]s`+spill, t.name, t.keys, epoch, end, firstArrivals(t.keys, join(slice, kept)), slice), params)
+				) GROUP BY %[2]s`+spill, t.name, t.keys, epoch, end,
+				firstArrivals(t.keys+", execution_key", join(slice, kept), fmt.Sprintf("countIf(arrived < %d) AS n", end)), slice), params)
 			if err != nil {
 				return err
 			}

@@ -117,8 +117,7 @@ var executionCalls = map[Detail]string{
 
 const executionTotals = `
 	SELECT execution_key, e.project_id AS project_id, e.execution_id AS execution_id, agent, labels, top_severity, risk,
-		multiIf(t.status = '', 'open', t.status IN ('resolved', 'false_positive') AND top_severity > t.seen_severity, 'regressed',
-			t.status) AS status,
+		multiIf(decision = '', 'open', decision IN ('resolved', 'false_positive') AND top_severity > seen_severity, 'regressed', decision) AS status,
 		assignee, findings, calls, first_seen, last_seen, if(top_severity >= 2, last_notable, last_seen) AS ranked_at
 	FROM (
 		SELECT execution_key, $names, max(r.agent) AS agent, maxMap(r.labels) AS labels, max(counted) AS top_severity,
@@ -126,7 +125,7 @@ const executionTotals = `
 			countIf(is_call) AS calls, min(first) AS first_seen, max(last) AS last_seen, maxIf(last, counted >= 2) AS last_notable
 		FROM ($rows) AS r GROUP BY $keys HAVING top_severity >= $floor
 	) AS e
-	LEFT JOIN $db.execution_triage AS t ON t.project_id = e.project_id AND t.execution_id = e.execution_id`
+	GLOBAL LEFT JOIN ($decisions) AS t ON triaged_project = e.project_id AND triaged_id = e.execution_id`
 
 // SQL returns the query.
 func (q ExecutionQuery) SQL() string {
@@ -140,7 +139,7 @@ func (q ExecutionQuery) SQL() string {
 	}
 	notable := cmp.Or(q.Few, "execution_key GLOBAL IN (SELECT execution_key FROM "+q.prefix+"execution_findings WHERE severity IN (2, 3, 4) AND ("+q.Where+"))")
 	return strings.NewReplacer("$db.", q.prefix, "$where", q.Where, "$notable", notable, "$floor", floor, "$severities", severities, "$names", names, "$keys", keys,
-		"$covered", AllowlistedBy(q.prefix+"active_allowlist"), "$stopped", bases(0), "$done", bases(1),
+		"$decisions", executionDecisions(q.prefix), "$covered", AllowlistedBy(q.prefix+"active_allowlist"), "$stopped", bases(0), "$done", bases(1),
 	).Replace(strings.Replace(executionTotals, "$rows", executionFindings+"\n"+executionCalls[q.Detail], 1))
 }
 

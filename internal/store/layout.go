@@ -87,7 +87,8 @@ func (l layout) statements(source string) ([]string, error) {
 		"randomKey":       randomKey,
 		"digestAllowlist": func() string { return digestAllowlist(l.table("active_allowlist")) },
 		"covered":         func() string { return covered("digested") },
-		"groupStates":     func() string { return groupStatesIn(l.table(""), "digested", "true") },
+		"groupTriage":     l.groupTriageView,
+		"groupStates":     l.groupStatesView,
 		"outcome": func() string {
 			return outcomeAmong(l.table(""), "SELECT execution_key, call_key FROM "+l.table("execution_findings"))
 		},

@@ -98,7 +98,7 @@ func (s *Store) countPeriods(ctx context.Context, busyToo bool) error {
 	var p *Periods
 	for _, width := range slices.Backward(periodWidths) {
 		if p == nil {
-			if p, err = s.Periods(ctx, time.Time{}, time.Time{}); err != nil {
+			if p, err = s.readPeriods(ctx, time.Time{}, time.Time{}); err != nil {
 				return err
 			}
 		}
@@ -160,7 +160,7 @@ func (s *Store) countPeriod(ctx context.Context, p *Periods, r recount, basis ba
 		FROM (%[2]s
 			UNION ALL SELECT toString(kind), name, project_id, start, severity, 0, 0, [], 0, %[3]s, %[3]s, [], [] FROM period_counts WHERE %[4]s
 		) GROUP BY kind, name, period, project_id, severity`+spill+", max_block_size = 8192, min_insert_block_size_bytes = 64000000",
-		r.width, cover.SQL(CountQuery{Kinds: []string{Total, ByPattern, ByAgent, ByGroup}, Projects: projects}, params), noExecutions,
+		r.width, cover.SQL(CountQuery{Kinds: []string{Total, ByPattern, ByAgent, ByGroup}, Columns: allCountColumns, Projects: projects}, params), noExecutions,
 		all("kind IN (1, 2, 3, 4)", fmt.Sprintf("width = %d AND start IN (%s)", r.width, numbers(r.starts)), projects)), params)
 	if err != nil {
 		return err

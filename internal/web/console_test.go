@@ -154,8 +154,8 @@ func TestAListShowsEveryFilterThatItApplies(t *testing.T) {
 func TestAQueryThatRunsTooLongIsCancelledWithAClearMessage(t *testing.T) {
 	r := start(t)
 	r.send(event("p", "e", "import os"))
-	must(t, r.store.Exec(t.Context(), "RENAME TABLE group_triage TO quick_triage", nil))
-	must(t, r.store.Exec(t.Context(), `CREATE VIEW group_triage AS SELECT * FROM quick_triage
+	must(t, r.store.Exec(t.Context(), "RENAME TABLE group_scopes TO quick_scopes", nil))
+	must(t, r.store.Exec(t.Context(), `CREATE VIEW group_scopes AS SELECT * FROM quick_scopes
 		WHERE project_id NOT IN (SELECT toString(number) FROM system.numbers WHERE sleep(0.1) = 1)`, nil))
 	impatient := r.cfg
 	impatient.ClickHouse.QueryTimeout = 3 * time.Second

@@ -56,24 +56,10 @@ INSERT INTO {{table "allowlist"}} SELECT * FROM {{table "allowlist"}} FINAL;
 INSERT INTO {{table "triage"}} SELECT * FROM {{table "triage"}} FINAL;
 
 {{define "text"}}substring(fields['{{.}}'], 25){{end}}
-{{define "time"}}fromUnixTimestamp64Nano(toInt64OrZero({{template "text" .}}), 'UTC') AS {{.}}{{end}}
 {{define "deadline"}}fromUnixTimestamp64Milli(toInt64OrNull({{template "text" .}}), 'UTC') AS {{.}}{{end}}
 
--- An empty status is open. seen_severity and seen_until say how far the group had come when the status was set.
--- decided_at is ClickHouse's time at that moment, or zero for a row of schema 3. reopened says that a finding has
--- first arrived since then. The alert evaluator sets it by naming the decision, so it ends with the next one.
-CREATE VIEW IF NOT EXISTS group_triage {{onCluster}} AS
-SELECT toFixedString(substring(id, 1, 32), 32) AS group_id, project_id, {{template "text" "status"}} AS status,
-    {{template "text" "assignee"}} AS assignee, {{template "deadline" "muted_until"}},
-    toUInt8OrZero({{template "text" "seen_severity"}}) AS seen_severity, {{template "time" "seen_until"}},
-    {{template "time" "decided_at"}}, {{template "time" "updated_at"}},
-    {{template "text" "reopened"}} != '' AND {{template "text" "reopened"}} = {{template "text" "decided_at"}} AS reopened
-FROM {{table "decisions"}} FINAL WHERE kind = 'group';
-
-CREATE VIEW IF NOT EXISTS execution_triage {{onCluster}} AS
-SELECT project_id, id AS execution_id, {{template "text" "status"}} AS status, {{template "text" "assignee"}} AS assignee,
-    toUInt8OrZero({{template "text" "seen_severity"}}) AS seen_severity, {{template "time" "decided_at"}}, {{template "time" "updated_at"}}
-FROM {{table "decisions"}} FINAL WHERE kind = 'execution';
+-- decided_at is ClickHouse's time when the status was set, or zero for a row of schema 3.
+CREATE VIEW IF NOT EXISTS group_triage {{onCluster}} AS {{groupTriage}};
 
 -- Expired entries are included.
 CREATE VIEW IF NOT EXISTS allowlist_entries {{onCluster}} AS

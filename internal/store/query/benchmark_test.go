@@ -161,7 +161,7 @@ func BenchmarkPages(b *testing.B) {
 		timed(b, db, "overview_data_"+span, func(int) {
 			length, err := config.ParseDuration(span)
 			must(b, err)
-			_, err = r.Overview(ctx, nil, query.Span{Since: time.Now().Add(-length), Until: time.Now()})
+			_, err = r.Overview(store.WithSharedReads(ctx), nil, query.Span{Since: time.Now().Add(-length), Until: time.Now()})
 			must(b, err)
 		})
 		timed(b, db, "queue_"+span, func(int) { open("/groups?since=" + span) })

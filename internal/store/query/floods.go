@@ -33,15 +33,15 @@ func (l *listing) floods(ctx context.Context) ([]listed, error) {
 	suspects.Patterns = patterns
 
 	s = newStatement()
-	selected, err := l.selected(ctx, s, suspects)
+	selected, err := l.selection(ctx, s, l.scope, suspects, s.novel(l.began, l.scope, suspects))
 	if err != nil {
 		return nil, err
 	}
 	return collect(ctx, l.Reader, s, `
-		SELECT `+l.columns()+`, members FROM (
+		SELECT `+selectionColumns+`, novel, `+l.order.columns()+`, members FROM (
 			SELECT fold, count() AS members, argMax(m.group_id, lead) AS group_id, max(m.top_severity) AS top_severity,
 				max(m.novel) AS novel, min(m.earliest) AS earliest, max(m.latest) AS latest,
-				argMax(m.state, lead) AS state, argMax(m.assignee, lead) AS assignee, argMax(m.muted_until, lead) AS muted_until,
+				argMax(m.status, lead) AS status, argMax(m.assignee, lead) AS assignee, argMax(m.muted_until, lead) AS muted_until,
 				min(m.allowlisted) AS allowlisted, sum(m.finding_count) AS finding_count, toUInt64(0) AS execution_count
 			FROM (SELECT *, (top_severity, -toUnixTimestamp64Nano(earliest), group_id) AS lead FROM (`+selected+`)) AS m
 			GROUP BY fold HAVING members > `+fmt.Sprint(l.store.FloodGroups(), " ORDER BY members DESC, fold LIMIT ", maxFloods)+`

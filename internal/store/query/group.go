@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"picket/internal/store"
@@ -51,50 +52,76 @@ func (r *Reader) Locate(ctx context.Context, scope Scope, id string) (Group, err
 
 // Breakdown returns a group's agents and tools, those with the most findings first, up to 100.
 func (r *Reader) Breakdown(ctx context.Context, scope Scope, id string) ([]Share, error) {
+	return r.BriefBreakdown(ctx, scope, id, maxShares)
+}
+
+// BriefBreakdown is Breakdown, but says how usual the pattern is for only the first few shares, since that takes longest.
+func (r *Reader) BriefBreakdown(ctx context.Context, scope Scope, id string, few int) ([]Share, error) {
 	group, err := r.Locate(ctx, scope, id)
 	if err != nil {
 		return nil, err
 	}
+	shares, err := r.shares(ctx, group)
+	if err != nil {
+		return nil, err
+	}
+	return shares, r.addUsualness(ctx, group, shares[:min(few, len(shares))])
+}
+
+func (r *Reader) shares(ctx context.Context, group Group) ([]Share, error) {
 	counts, err := r.store.Counts(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s := newStatement()
-	project, pattern := s.text(group.ProjectID), s.text(group.PatternID)
-	scopes := join("project_id = "+project, "pattern_id = "+pattern, s.group(nil, id))
-	shares, err := collect(ctx, r, s, `
-		SELECT f.agent, f.tool_name, top_severity, finding_count, execution_count, earliest, latest, covered,
-			all_executions, hit_executions, first_hit
+	this := join(s.equals("project_id", group.ProjectID), s.equals("pattern_id", group.PatternID), s.group(nil, group.GroupID))
+	return collect(ctx, r, s, `
+		SELECT g.agent, g.tool_name, top_severity, `+store.Findings+` AS finding_count, `+store.Executions+`, earliest, latest, covered
 		FROM (
-			SELECT g.agent AS agent, g.tool_name AS tool_name, top_severity, earliest, latest, covered,
-				`+store.Findings+` AS finding_count, `+store.Executions+` AS execution_count
-			FROM (
-				SELECT group_id, agent, tool_name, max(severity) AS top_severity, min(first_seen) AS earliest, max(last_seen) AS latest,
-					toBool(min(`+store.Allowlisted+`)) AS covered
-				FROM group_scopes WHERE `+scopes+` GROUP BY group_id, agent, tool_name
-			) AS g`+counts.Join(store.ShareCounts, s.group(nil, id))+`
-			WHERE finding_count > 0 ORDER BY finding_count DESC, agent, tool_name LIMIT `+s.bind("UInt32", maxShares)+`
-		) AS f
-		LEFT JOIN (
-			SELECT agent, tool_name, uniqCombined64MergeIf(executions, pattern_id = '') AS all_executions,
-				uniqCombined64MergeIf(executions, pattern_id != '') AS hit_executions,
-				minIf(first_seen, pattern_id != '') AS first_hit
-			FROM tool_totals WHERE project_id = `+project+` AND pattern_id IN ('', `+pattern+`)
-				AND (agent, tool_name) GLOBAL IN (SELECT agent, tool_name FROM group_scopes WHERE `+scopes+`)
-			GROUP BY agent, tool_name
-		) AS t ON t.agent = f.agent AND t.tool_name = f.tool_name
-		ORDER BY finding_count DESC, f.agent, f.tool_name`,
+			SELECT group_id, agent, tool_name, max(severity) AS top_severity, min(first_seen) AS earliest, max(last_seen) AS latest,
+				toBool(min(`+store.Allowlisted+`)) AS covered
+			FROM group_scopes WHERE `+this+` GROUP BY group_id, agent, tool_name
+		) AS g`+counts.Join(store.ShareCounts, s.group(nil, group.GroupID))+`
+		WHERE finding_count > 0 ORDER BY finding_count DESC, g.agent, g.tool_name LIMIT `+fmt.Sprint(maxShares),
 		func(s *Share) []any {
-			return []any{&s.Agent, &s.ToolName, severityField(&s.Severity), &s.Findings, &s.Executions, &s.FirstSeen, &s.LastSeen,
-				&s.Allowlisted, &s.ToolExecutions, &s.PatternExecutions, &s.PatternFirstSeen}
+			return []any{&s.Agent, &s.ToolName, severityField(&s.Severity), &s.Findings, &s.Executions, &s.FirstSeen, &s.LastSeen, &s.Allowlisted}
 		})
+}
+
+// addUsualness says for each share how usual the group's pattern is for its agent and tool.
+func (r *Reader) addUsualness(ctx context.Context, group Group, shares []Share) error {
+	if len(shares) == 0 {
+		return nil
+	}
+	// Names that ClickHouse itself returned, and perhaps too long for a parameter.
+	pairs := make([]string, len(shares))
+	for i, share := range shares {
+		pairs[i] = fmt.Sprintf("(x'%x', x'%x')", share.Agent, share.ToolName)
+	}
+	type total struct {
+		pattern, agent, tool string
+		executions           uint64
+		first                time.Time
+	}
+	s := newStatement()
+	totals, err := collect(ctx, r, s, "SELECT pattern_id, agent, tool_name, uniqCombined64Merge(executions), min(first_seen) FROM tool_totals"+
+		where(s.equals("project_id", group.ProjectID), s.oneOf("pattern_id", []string{"", group.PatternID}),
+			"(agent, tool_name) IN ["+strings.Join(pairs, ", ")+"]")+"GROUP BY pattern_id, agent, tool_name",
+		func(t *total) []any { return []any{&t.pattern, &t.agent, &t.tool, &t.executions, &t.first} })
 	for i := range shares {
 		share := &shares[i]
 		// The larger sets are sketches, which must not come out below a set that they contain.
-		share.PatternExecutions = max(share.PatternExecutions, share.Executions)
-		share.ToolExecutions = max(share.ToolExecutions, share.PatternExecutions)
+		share.PatternExecutions, share.ToolExecutions = share.Executions, share.Executions
+		for _, t := range totals {
+			if t.agent != share.Agent || t.tool != share.ToolName {
+				continue
+			}
+			if share.ToolExecutions = max(share.ToolExecutions, t.executions); t.pattern != "" {
+				share.PatternExecutions, share.PatternFirstSeen = max(share.PatternExecutions, t.executions), t.first
+			}
+		}
 		share.PatternShare = float64(share.PatternExecutions) / float64(share.ToolExecutions)
 		share.Novel = time.Since(share.PatternFirstSeen) <= NoveltyWindow
 	}
-	return shares, err
+	return err
 }

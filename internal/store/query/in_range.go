@@ -32,10 +32,12 @@ func (r *Reader) CountInRange(ctx context.Context, scope Scope, f GroupFilter, g
 		if err != nil {
 			return err
 		}
-		findings, executions := f.periodCounts()
-		sql = "SELECT name, " + findings + ", " + executions + " FROM (" +
-			periods.Cover(0).SQL(store.CountQuery{Kinds: []string{store.ByGroup}, Projects: projects, Names: ids}, s.params) + ")" +
-			where(s.severities(f)) + "GROUP BY name"
+		counts := store.CountQuery{
+			Kinds: []string{store.ByGroup}, Projects: projects, Names: ids,
+			Columns: "name, severity, " + f.chosen("findings", ", ") + ", " + f.chosen("executions", ", "),
+		}
+		sql = "SELECT name, sum(" + f.chosen("findings", " + ") + "), uniqCombined64Merge(" + f.chosen("executions", " + ") + ") FROM (" +
+			periods.Cover(0).SQL(counts, s.params) + ")" + where(s.severities(f)) + "GROUP BY name"
 	}
 	counts, err := keyed[string](ctx, r, s, sql, tallyCounts)
 	for i := range groups {
@@ -63,22 +65,22 @@ func (r *Reader) Totals(ctx context.Context, scope Scope, f GroupFilter) (c Cove
 	if err != nil {
 		return c, err
 	}
-	count, _ := f.periodCounts()
+	counts := store.CountQuery{Kinds: []string{store.ByGroup}, Columns: "name, severity, " + f.chosen("findings", ", "), Projects: projects}
 	err = r.one(ctx, s, `
 		SELECT count(), sum(n) FROM (`+selection+`) AS chosen GLOBAL LEFT JOIN (
-			SELECT toFixedString(name, 32) AS id, `+count+` AS n
-			FROM (`+periods.Cover(0).SQL(store.CountQuery{Kinds: []string{store.ByGroup}, Projects: projects}, s.params)+")"+
+			SELECT toFixedString(name, 32) AS id, sum(`+f.chosen("findings", " + ")+`) AS n
+			FROM (`+periods.Cover(0).SQL(counts, s.params)+")"+
 		where(s.severities(f))+`GROUP BY id
 		) AS c ON c.id = chosen.group_id`, &c.Groups, &c.Findings)
 	return c, err
 }
 
-// periodCounts adds up the rows of periods.
-func (f GroupFilter) periodCounts() (findings, executions string) {
+// chosen is a column of the periods' counts, and its hidden twin if the filter shows what is allowlisted.
+func (f GroupFilter) chosen(column, separator string) string {
 	if f.hidesAllowlisted() {
-		return "sum(findings)", "uniqCombined64Merge(executions)"
+		return column
 	}
-	return "sum(findings + hidden_findings)", "uniqCombined64Merge(executions + hidden_executions)"
+	return column + separator + "hidden_" + column
 }
 
 // setInRange keeps an estimate of executions within what is known exactly.

@@ -44,7 +44,7 @@ func (r *Reader) overview(ctx context.Context, scope Scope, span Span, topExecut
 		s := newStatement()
 		return r.one(ctx, s, `
 			SELECT uniqExactArray(groups), assumeNotNull((SELECT count() FROM rejects FINAL`+where(s.within(scope), s.overlaps("timestamp", "timestamp", span))+`))
-			FROM (`+periods.Cover(0).SQL(store.CountQuery{Kinds: []string{store.Total}, Projects: s.within(scope)}, s.params)+")", &o.Groups, &o.Rejects)
+			FROM (`+periods.Cover(0).SQL(store.CountQuery{Kinds: []string{store.Total}, Columns: "groups", Projects: s.within(scope)}, s.params)+")", &o.Groups, &o.Rejects)
 	})
 	if err := parts.Wait(); err != nil {
 		return Overview{}, err
@@ -74,7 +74,7 @@ func (r *Reader) tops(ctx context.Context, scope Scope, cover store.Cover, withE
 		kind string
 	}
 	s := newStatement()
-	counts := store.CountQuery{Kinds: []string{store.ByPattern, store.ByAgent}, Projects: s.within(scope)}
+	counts := store.CountQuery{Kinds: []string{store.ByPattern, store.ByAgent}, Columns: "kind, name, findings, severities", Projects: s.within(scope)}
 	rows, err := collect(ctx, r, s, `
 		SELECT kind, name, toUInt8(arrayLastIndex(n -> n > 0, arraySlice(sumForEach(severities), 1, 4))), sum(findings) AS total
 		FROM (`+cover.SQL(counts, s.params)+`) GROUP BY kind, name HAVING total > 0
@@ -87,7 +87,7 @@ func (r *Reader) tops(ctx context.Context, scope Scope, cover store.Cover, withE
 		for i, t := range rows {
 			names[i] = t.Name
 		}
-		counts.Names = s.bind("Array(String)", names)
+		counts.Names, counts.Columns = s.bind("Array(String)", names), "kind, name, executions"
 		executions, err = keyed[string](ctx, r, s, "SELECT concat(kind, name), uniqCombined64Merge(executions) FROM ("+
 			cover.SQL(counts, s.params)+") GROUP BY kind, name", func(count *uint64) []any { return []any{count} })
 	}
@@ -122,7 +122,7 @@ func (r *Reader) overviewSeries(ctx context.Context, scope Scope, span Span, per
 	// An execution belongs to one project, so the projects' counts add up.
 	s := newStatement()
 	counts := store.CountQuery{Kinds: []string{store.Total}, Projects: s.within(scope), WholeSteps: true}
-	return r.series(ctx, s, steps, periods.Cover(steps.step).SQL(counts, s.params), false)
+	return r.series(ctx, s, steps, periods, counts, false)
 }
 
 // Facets returns the values seen in findings, sorted, up to 1,000 of each kind. Projects include those with no findings.
@@ -148,8 +148,7 @@ func (r *Reader) PatternHits(ctx context.Context, scope Scope) (map[string]Hits,
 	return keyed[string](ctx, r, s, `
 		SELECT pattern_id, finding_count, least(execution_count, finding_count), latest FROM (
 			SELECT pattern_id, sum(`+store.Findings+`) AS finding_count
-			FROM (SELECT group_id, pattern_id FROM `+r.store.GroupSummaries()+where(s.within(scope))+") AS g"+
-		counts.Join(store.GroupCounts, cmp.Or(s.within(scope), "true"))+`
+			FROM `+r.store.GroupSummaries()+counts.Join(store.GroupCounts, cmp.Or(s.within(scope), "true"))+where(s.within(scope))+`
 			GROUP BY pattern_id HAVING finding_count > 0
 		) AS f JOIN (
 			SELECT pattern_id, uniqCombined64Merge(executions) AS execution_count, max(last_seen) AS latest

@@ -26,6 +26,10 @@ func (a rank) compare(b rank) int {
 // order gives a rank's tier and value in SQL.
 type order struct{ tier, value string }
 
+func (o order) columns() string {
+	return "toUInt64(" + o.tier + ") AS tier, toUInt64(" + o.value + ") AS value, toString(group_id)"
+}
+
 var orders = map[string]order{
 	ByRank:       {"2 * top_severity + novel", "finding_count"},
 	ByFindings:   {"0", "finding_count"},
@@ -97,36 +101,24 @@ func (r *Reader) Groups(ctx context.Context, scope Scope, filter GroupFilter) (p
 // singles returns a page and one more of the groups that are in none of the folds.
 func (l *listing) singles(ctx context.Context, folds []uint64) ([]listed, error) {
 	s := newStatement()
-	selected, err := l.selected(ctx, s, l.filter)
+	selected, err := l.selection(ctx, s, l.scope, l.filter, s.novel(l.began, l.scope, l.filter), l.order.columns())
 	if err != nil {
 		return nil, err
 	}
-	var after, single string
 	if l.from != nil {
 		last := l.from.After
-		after = "(tier, value, toString(group_id)) < (" + s.bind("UInt64", last.Tier) + ", " + s.bind("UInt64", last.Value) + ", " + s.text(last.ID) + ")"
+		selected += "AND (tier, value, toString(group_id)) < (" + s.bind("UInt64", last.Tier) + ", " + s.bind("UInt64", last.Value) + ", " + s.text(last.ID) + ") "
 	}
 	if len(folds) > 0 {
-		single = "fold NOT IN " + s.bind("Array(UInt64)", folds)
+		selected += "AND fold NOT IN " + s.bind("Array(UInt64)", folds)
 	}
-	return collect(ctx, l.Reader, s, "SELECT "+l.columns()+" FROM ("+selected+")"+where(after, single)+
-		"ORDER BY tier DESC, value DESC, group_id DESC LIMIT "+fmt.Sprint(l.limit+1), listedFields)
+	return collect(ctx, l.Reader, s, selected+" ORDER BY tier DESC, value DESC, group_id DESC LIMIT "+fmt.Sprint(l.limit+1), listedFields)
 }
 
-// selected is the selection with a column for novelty.
-func (l *listing) selected(ctx context.Context, s *statement, filter GroupFilter) (string, error) {
-	selection, err := l.selection(ctx, s, l.scope, filter)
-	return "SELECT *, toBool(" + s.novel(l.began, s.identity(l.scope, filter)) + ") AS novel FROM (" + selection + ")", err
-}
-
-func (l *listing) columns() string {
-	return "toUInt64(" + l.order.tier + ") AS tier, toUInt64(" + l.order.value + `) AS value, group_id, group_id, fold, top_severity,
-		novel, earliest, latest, finding_count, execution_count, state, assignee, muted_until, allowlisted`
-}
-
+// listedFields are for selectionColumns, novel and the columns of an order.
 func listedFields(c *listed) []any {
-	return []any{&c.rank.Tier, &c.rank.Value, &c.rank.ID, &c.GroupID, &c.fold, severityField(&c.Severity),
-		&c.Novel, &c.FirstSeen, &c.LastSeen, &c.Findings, &c.Executions, &c.Status, &c.Assignee, &c.MutedUntil, &c.Allowlisted}
+	return []any{&c.GroupID, &c.fold, severityField(&c.Severity), &c.FirstSeen, &c.LastSeen, &c.Findings, &c.Executions, &c.Allowlisted,
+		&c.Status, &c.Assignee, &c.MutedUntil, &c.Novel, &c.rank.Tier, &c.rank.Value, &c.rank.ID}
 }
 
 // named reads the names of a page's groups, which would slow down a query over all groups.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +16,7 @@ import (
 var statuses = []string{Open, Acknowledged, Resolved, FalsePositive, Muted, Regressed}
 
 // foldKey is shared by the groups that one pattern made in one project and hour.
-const foldKey = "(" + store.PatternHash + " + intHash64(intDiv(toUnixTimestamp(first_seen), 3600)))"
+const foldKey = "toUInt64(sipHash64(project_id) + 3 * sipHash64(pattern_id) + intHash64(intDiv(toUnixTimestamp(first_seen), 3600)))"
 
 // identity holds the conditions whose columns every rollup has.
 func (s *statement) identity(scope Scope, f GroupFilter) string {
@@ -27,9 +28,12 @@ func (s *statement) identity(scope Scope, f GroupFilter) string {
 		s.oneOf("pattern_id", f.Patterns), s.groupIDs(f.GroupIDs), alerted)
 }
 
-// selection returns a query with a row for each group that passes the filter. Its columns are group_id, fold,
-// top_severity, earliest, latest, finding_count, execution_count, state, assignee, muted_until and allowlisted.
-func (r *Reader) selection(ctx context.Context, s *statement, scope Scope, f GroupFilter) (string, error) {
+// selectionColumns are those that every selection starts with.
+const selectionColumns = "group_id, fold, top_severity, earliest, latest, finding_count, execution_count, allowlisted, status, assignee, muted_until"
+
+// selection returns a query with a row for each group that passes the filter, and with some more columns. It ends in
+// a condition, to which others can be added.
+func (r *Reader) selection(ctx context.Context, s *statement, scope Scope, f GroupFilter, more ...string) (string, error) {
 	var counts store.Counts
 	var periods *store.Periods
 	both, ctx := errgroup.WithContext(ctx)
@@ -48,17 +52,22 @@ func (r *Reader) selection(ctx context.Context, s *statement, scope Scope, f Gro
 	if f.FoldedWith != "" {
 		sameFold = "fold GLOBAL IN (SELECT argMin(" + foldKey + ", first_seen) FROM group_summaries WHERE group_id = " + s.text(f.FoldedWith) + ")"
 	}
-	states := join(s.within(scope), s.oneOf("project_id", f.Projects), s.oneOf("pattern_id", f.Patterns), s.groupIDs(f.GroupIDs))
+	states, stateJoins := store.GroupStates(cmp.Or(s.scoped(scope, f), "true"))
 	return `
-		SELECT g.group_id AS group_id, fold, top_severity, earliest, latest, ` + store.Findings + ` AS finding_count,
-			` + store.Executions + ` AS execution_count, if(status = '', 'open', status) AS state, assignee, muted_until, allowlisted
-		FROM (
-			SELECT group_id, severity AS top_severity, first_seen AS earliest, last_seen AS latest, ` + foldKey + ` AS fold
-			FROM ` + r.store.GroupSummaries() +
-		where(identity, text, s.seen(scope, f, periods), s.overlaps("first_seen", "last_seen", f.Span), s.severities(f), sameFold) + `
-		) AS g` + counts.Join(store.GroupCounts, cmp.Or(identity, "true")) + `
-		GLOBAL LEFT JOIN (` + store.GroupStates(cmp.Or(states, "true")) + `) AS s ON s.group_id = g.group_id` +
-		where("finding_count > 0", s.triaged(f)), nil
+		SELECT g.group_id AS group_id, ` + foldKey + ` AS fold, severity AS top_severity, first_seen AS earliest, last_seen AS latest,
+			` + store.Findings + ` AS finding_count, ` + store.Executions + ` AS execution_count, ` + strings.Join(append([]string{states}, more...), ", ") + `
+		FROM ` + r.store.GroupSummaries() + counts.Join(store.GroupCounts, cmp.Or(identity, "true")) + stateJoins +
+		where(identity, text, s.seen(scope, f, periods), s.overlaps("first_seen", "last_seen", f.Span), s.severities(f), sameFold,
+			"finding_count > 0", s.triaged(f)), nil
+}
+
+// patterns holds the filter's conditions on project_id and pattern_id, and scoped those on group_id too.
+func (s *statement) patterns(scope Scope, f GroupFilter) string {
+	return join(s.within(scope), s.oneOf("project_id", f.Projects), s.oneOf("pattern_id", f.Patterns))
+}
+
+func (s *statement) scoped(scope Scope, f GroupFilter) string {
+	return join(s.patterns(scope, f), s.groupIDs(f.GroupIDs))
 }
 
 // groupIDs skips values that are not ids, since ClickHouse would refuse one that is too long.
@@ -83,12 +92,8 @@ func (s *statement) seen(scope Scope, f GroupFilter, periods *store.Periods) str
 	case f.needsRows():
 		return among("finding_rows AS f", s.matching(identity, f.findings()))
 	case periods != nil:
-		groups := "arrayConcat(groups, hidden_groups)"
-		if f.hidesAllowlisted() {
-			groups = "groups"
-		}
-		totals := store.CountQuery{Kinds: []string{store.Total}, Projects: join(s.within(scope), s.oneOf("project_id", f.Projects))}
-		return store.GroupHash + " GLOBAL IN (SELECT arrayJoin(" + groups + ") FROM (" + periods.Cover(0).SQL(totals, s.params) + "))"
+		totals := store.CountQuery{Kinds: []string{store.Total}, Columns: f.chosen("groups", ", "), Projects: join(s.within(scope), s.oneOf("project_id", f.Projects))}
+		return store.GroupHash + " GLOBAL IN (SELECT arrayJoin(arrayConcat(" + totals.Columns + ")) FROM (" + periods.Cover(0).SQL(totals, s.params) + "))"
 	case who == "":
 		return ""
 	case f.Since.IsZero() || f.Until.IsZero():
@@ -119,14 +124,14 @@ func (s *statement) triaged(f GroupFilter) string {
 	if !known {
 		s.err = errAllowlistMode
 	}
-	return join(s.oneOf("state", f.Statuses), s.equals("assignee", f.Assignee), allowlisted)
+	return join(s.oneOf("status", f.Statuses), s.equals("assignee", f.Assignee), allowlisted)
 }
 
-// novel checks that the pattern is new, as of now, to one of a group's agents and tools.
-func (s *statement) novel(now time.Time, groups string) string {
-	return `group_id GLOBAL IN (SELECT group_id FROM group_scopes` + where(groups, `
+// novel is a column that says whether the pattern is new, as of now, to one of a group's agents and tools.
+func (s *statement) novel(now time.Time, scope Scope, f GroupFilter) string {
+	return `toBool(g.group_id GLOBAL IN (SELECT group_id FROM group_scopes` + where(s.scoped(scope, f), `
 		(project_id, pattern_id, agent, tool_name) GLOBAL IN (
-			SELECT project_id, pattern_id, agent, tool_name FROM tool_totals WHERE pattern_id != ''
+			SELECT project_id, pattern_id, agent, tool_name FROM tool_totals`+where("pattern_id != ''", s.patterns(scope, f))+`
 			GROUP BY project_id, pattern_id, agent, tool_name
-			HAVING min(first_seen) >= `+s.time(now.Add(-NoveltyWindow))+`)`) + `)`
+			HAVING min(first_seen) >= `+s.time(now.Add(-NoveltyWindow))+`)`) + `)) AS novel`
 }

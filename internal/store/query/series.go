@@ -54,11 +54,11 @@ func newGrid(span Span, first, last time.Time, step time.Duration) (grid, error)
 	return with(step), nil
 }
 
-// series adds up a query of counts. The findings that the allowlist covers are left out, unless hiddenToo is set.
-func (r *Reader) series(ctx context.Context, s *statement, g grid, counts string, hiddenToo bool) (Series, error) {
+// series adds up some counts. The findings that the allowlist covers are left out, unless hiddenToo is set.
+func (r *Reader) series(ctx context.Context, s *statement, g grid, periods *store.Periods, counts store.CountQuery, hiddenToo bool) (Series, error) {
 	executions := "executions"
-	if hiddenToo {
-		executions = "executions + hidden_executions"
+	if counts.Columns = "at, severities, execution_count, executions"; hiddenToo {
+		executions, counts.Columns = "executions + hidden_executions", counts.Columns+", hidden_executions"
 	}
 	type step struct {
 		severities []uint64
@@ -66,7 +66,8 @@ func (r *Reader) series(ctx context.Context, s *statement, g grid, counts string
 	}
 	steps, err := keyed[int64](ctx, r, s, fmt.Sprintf(`
 		SELECT intDiv(toInt64(at) - %d, %d) AS step, sumForEach(severities), sum(execution_count) + uniqCombined64Merge(%s)
-		FROM (%s) GROUP BY step`, g.first, g.step, executions, counts), func(s *step) []any { return []any{&s.severities, &s.executions} })
+		FROM (%s) GROUP BY step`, g.first, g.step, executions, periods.Cover(g.step).SQL(counts, s.params)),
+		func(s *step) []any { return []any{&s.severities, &s.executions} })
 	series := Series{StepSeconds: g.step, Points: make([]Point, g.count)}
 	for i := range g.count {
 		point := &series.Points[i]
@@ -88,9 +89,7 @@ func (r *Reader) periods(ctx context.Context, span Span) (*store.Periods, error)
 	if s.overlaps("", "", span); s.err != nil {
 		return nil, s.err
 	}
-	return store.Shared(ctx, fmt.Sprint("periods ", span), func(ctx context.Context) (*store.Periods, error) {
-		return r.store.Periods(ctx, span.Since, span.Until)
-	})
+	return r.store.Periods(ctx, span.Since, span.Until)
 }
 
 // Series returns a group's findings over time. A zero step is chosen to suit a chart.
@@ -109,5 +108,5 @@ func (r *Reader) Series(ctx context.Context, scope Scope, id string, span Span, 
 	}
 	s := newStatement()
 	counts := store.CountQuery{Kinds: []string{store.ByGroup}, Projects: s.equals("project_id", group.ProjectID), Names: s.bind("Array(String)", []string{id})}
-	return r.series(ctx, s, steps, periods.Cover(steps.step).SQL(counts, s.params), true)
+	return r.series(ctx, s, steps, periods, counts, true)
 }

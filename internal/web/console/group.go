@@ -119,7 +119,7 @@ func (c *Console) group(r *request) (view, error) {
 	page.Chips = chips[control.FindingFilter](groupPath(r), r.query)
 	page.Export = relink("/export", only[control.FindingFilter](r.query), "group_id", id, "format", "csv")
 	parts, ctx := errgroup.WithContext(r.ctx)
-	parts.Go(func() (err error) { page.Shares, err = reads.Breakdown(ctx, id); return err })
+	parts.Go(func() (err error) { page.Shares, err = reads.BriefBreakdown(ctx, id, shareRows); return err })
 	parts.Go(func() (err error) {
 		page.Calls, err = reads.Findings(ctx, id, readFilter[control.FindingFilter](r.query), r.paging(findingRows))
 		return err
