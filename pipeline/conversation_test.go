@@ -151,6 +151,17 @@ var repeaters = map[string]func(turn) object{
 		attributes := flattened(object{"session.id": t.run, "input.value": serialised(object{"messages": history})}, "llm.input_messages", history)
 		return t.span(flattened(attributes, "llm.output_messages", list{t.reply.openAI()}))
 	},
+	"spans whose copy differs": func(t turn) object {
+		// The first copy now and then lacks messages that the second has.
+		history := spelled(t.history, message.openAI)
+		attributes := object{"session.id": t.run, "input.value": serialised(history), "gen_ai.input.messages": serialised(history[:len(history)-t.number%4/3*len(history)/4])}
+		return t.span(flattened(attributes, "llm.output_messages", list{t.reply.openAI()}))
+	},
+	"spans whose request changes shape": func(t turn) object {
+		request := object{"input": spelled(t.history, message.openAI)}
+		maps.Copy(request, map[int]object{5: {"role": "user"}, 11: {"message": "look-2"}}[t.number%13])
+		return t.span(object{"session.id": t.run, "input.value": serialised(request), "output.value": serialised(t.reply.openAI())})
+	},
 	"requests of a session": func(t turn) object {
 		return object{
 			"session_id": t.run, "timestamp": 1_700_000_000 + t.number,

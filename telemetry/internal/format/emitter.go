@@ -35,6 +35,7 @@ type Emitter struct {
 	element    element
 	recorder   recorder
 	serialised serialisedList
+	copied     copiedList
 	timesSet   int
 	// leaves and steps are unflatten's working memory.
 	leaves []leaf

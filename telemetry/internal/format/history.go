@@ -41,6 +41,8 @@ type pastMessage struct {
 	time time.Time
 	// mustRead says that it did something else too, and spent that it left nothing to scan.
 	mustRead, spent bool
+	// copied is all that is kept of an item of a copy: see copiedList.
+	copied []texts.Entry
 	// nextLength is the length of the message that last followed it in a serialised list.
 	nextLength atomic.Int64
 }
@@ -111,9 +113,7 @@ type repeatedList struct {
 }
 
 func (e *Emitter) repeatedList(kind string) repeatedList {
-	l := repeatedList{key: e.historyKey(kind), ahead: e.serialised.pending}
-	e.serialised.pending = nil
-	return l
+	return repeatedList{key: e.historyKey(kind)}
 }
 
 // read calls reader for the list's next item, or does again what it did. reader reports whether it knew the item.
@@ -251,68 +251,4 @@ func (r *recorder) Native(v value) {
 func (r *recorder) Reject(reason string, v value) {
 	r.past.mustRead = true
 	r.out.Reject(reason, v)
-}
-
-// serialisedList recognises the messages of a span's attribute by their bytes, so that they need not be parsed.
-type serialisedList struct {
-	// pending is items, from when the list is parsed until it is read.
-	items, pending []serialisedItem
-	skipped        bool
-
-	history *History
-	batch   int64
-	last    serialisedItem
-}
-
-type serialisedItem struct {
-	key  uint64
-	past *pastMessage
-}
-
-// readMessages reads a span's input or output, and returns it parsed.
-func readMessages(e *Emitter, v value, speaker role) (parsed value) {
-	s := &e.serialised
-	if key := e.historyKey(messageList); key != 0 {
-		*s = serialisedList{items: texts.Shrunk(s.items), history: e.Record.History, batch: e.Record.Batch, last: serialisedItem{key: ^key}}
-		parsed = e.Texts.ParsedList(v, s)
-	}
-	// Nulls stand for the messages that were skipped. Only a conversation has any.
-	if parsed.Exists() && (s.skipped || isConversation(parsed)) {
-		s.pending = s.items
-		readConversation(e, parsed)
-		return parsed
-	}
-	if !parsed.Exists() {
-		parsed = e.parsed(v)
-	}
-	readExchange(e, parsed, speaker, 0)
-	return parsed
-}
-
-func (s *serialisedList) item(text []byte) serialisedItem {
-	key := maphash.Comparable(seed, [2]uint64{s.last.key, maphash.Bytes(seed, text)})
-	return serialisedItem{key, s.history.message(key, s.batch)}
-}
-
-func (s *serialisedList) Skip(rest []byte) (length int) {
-	if s.last.past == nil {
-		return 0
-	}
-	if length = int(s.last.past.nextLength.Load()); length == 0 || length > len(rest) {
-		return 0
-	}
-	next := s.item(rest[:length])
-	if next.past == nil || !next.past.spent {
-		return 0
-	}
-	s.items, s.last, s.skipped = append(s.items, next), next, true
-	return length
-}
-
-func (s *serialisedList) Parsed(text []byte) {
-	if s.last.past != nil {
-		s.last.past.nextLength.Store(int64(len(text)))
-	}
-	s.last = s.item(text)
-	s.items = append(s.items, s.last)
 }

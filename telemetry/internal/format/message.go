@@ -116,6 +116,9 @@ func readConversation(e *Emitter, list value) {
 		e.Record.shell = shellDialogue{fenced: outer.fenced || isShellDialogue(list), tagged: isTaggedDialogue(list)}
 	}
 	messages := e.repeatedList(messageList)
+	if e.serialised.Holds(list) {
+		messages.ahead = e.serialised.items
+	}
 	for i, item := range list.Elements() {
 		e.Run.Sequence = int64(i)
 		if !messages.read(e, item, readEntry) && (e.Run.Span != nil || !e.search(item)) {
@@ -143,6 +146,10 @@ func noteRequest(e *Emitter, list value) {
 		e.element.isRequest = true
 		e.Out.Step(Step{Kind: RequestStep, Header: &Header{Prefixes: prefixes, Stream: e.element.stream}})
 	}
+}
+
+func isEntry(v value) bool {
+	return author(v) != unknownRole && (v.Has("role") || isMessage(v)) || isResponseItem(v)
 }
 
 // readEntry reads a message or item, and reports whether v was one.

@@ -116,7 +116,7 @@ func readExchange(e *Emitter, v value, speaker role, depth int) {
 	case v.Kind() == jsontape.String:
 		place, field := speaker.place()
 		e.say(place, field, v)
-	case isConversation(v):
+	case e.serialised.skipped && e.serialised.Holds(v) || isConversation(v):
 		readConversation(e, v)
 	case hasToolPart(v) || isTextPart(v.First()) && !v.First().Has("message"): // LangChain's generations have both.
 		readParts(e, speaker, v)
@@ -126,11 +126,16 @@ func readExchange(e *Emitter, v value, speaker role, depth int) {
 		}
 	case readEntry(e, v):
 	default:
-		readExchange(e, v.Get("messages", "contents", "choices", "candidates", "generations", "new_message", "message", "content",
-			"output", "input", "inputs", "prompt", "task", "query"), speaker, depth+1)
+		readExchange(e, exchanged(v), speaker, depth+1)
 		readToolCalls(e, v)
 		readPreamble(e, v)
 	}
+}
+
+// exchanged returns the part of a request or response that holds what was said.
+func exchanged(v value) value {
+	return v.Get("messages", "contents", "choices", "candidates", "generations", "new_message", "message", "content",
+		"output", "input", "inputs", "prompt", "task", "query")
 }
 
 // messageEvent reads one of the events that the older GenAI conventions give for each message, and reports

@@ -119,7 +119,7 @@ func readSpan(e *Emitter, s *Span) {
 		// The content may be there, under the names of a dialect that is not known.
 		e.Texts.CollectNew(seen, texts.Unstructured, "attributes", s.attributes)
 	}
-	e.Texts.CollectNew(seen, e.ContextPlace(), "attributes", s.attributes)
+	e.collectAttributes(seen, s.attributes)
 	e.Texts.CollectNew(seen, e.ContextPlace(), "", s.source)
 	e.Texts.CollectNew(seen, e.ContextPlace(), "resource", s.resource.attributes)
 	// A span is proof that the format is understood, whether or not it is a call.

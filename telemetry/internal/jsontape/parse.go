@@ -48,15 +48,19 @@ type parser struct {
 	src     []byte
 	python  bool
 	skipper Skipper
+	// first is the index of the outermost value.
+	first int
 	// checkAt is the number of nodes at which makeRoom is next called.
 	checkAt int
 }
 
-// Skipper is told of each element of an outermost array, and may know it already.
+// Skipper is told of each element of an array, and may know it already.
 type Skipper interface {
+	// Wants chooses the array. It is asked of the outermost value, with a nil key, and of that value's members.
+	Wants(key []byte, array Value) bool
 	// Skip returns the length of the element that rest starts with, to put a null in its place, or 0 to have it parsed.
 	Skip(rest []byte) (length int)
-	// Parsed is given the source of an element that was parsed without a problem.
+	// Parsed is given the source of an element that was parsed whole, as were all before it.
 	Parsed(source []byte)
 }
 
@@ -69,11 +73,10 @@ func (t *Tape) ParseSkipping(src []byte, dialect Dialect, skipper Skipper) Parse
 	if uint64(len(t.text))+3*uint64(len(src)) > math.MaxUint32 {
 		return Parsed{Problem: TooLarge}
 	}
-	p := parser{tape: t, src: src, python: dialect == Python, skipper: skipper, checkAt: min(t.MaxValues, len(t.nodes)+keptNodes)}
-	first := len(t.nodes)
+	p := parser{tape: t, src: src, python: dialect == Python, skipper: skipper, first: len(t.nodes), checkAt: min(t.MaxValues, len(t.nodes)+keptNodes)}
 	p.End = p.value(0, 0)
-	if len(t.nodes) > first {
-		p.Value = Value{t, first}
+	if len(t.nodes) > p.first {
+		p.Value = Value{t, p.first}
 	}
 	if p.Problem == None {
 		p.End = p.skipSpace(p.End)
@@ -151,12 +154,13 @@ func (p *parser) container(i, depth int, kind Kind, closer byte) int {
 		return p.flatten(i)
 	}
 	container := p.tape.Open(kind)
+	skips := p.skipper != nil && kind == Array && p.isWanted(container, depth)
 	for i = p.skipSpace(i + 1); p.at(i) != closer; {
 		switch {
 		case kind == Object:
 			i = p.member(i, depth+1)
-		case depth == 0 && p.skipper != nil:
-			i = p.skippable(i)
+		case skips:
+			i = p.skippable(i, depth+1)
 		default:
 			i = p.value(i, depth+1)
 		}
@@ -181,13 +185,20 @@ func (p *parser) container(i, depth int, kind Kind, closer byte) int {
 	return i + 1
 }
 
-func (p *parser) skippable(i int) int {
+func (p *parser) isWanted(array Value, depth int) bool {
+	if depth == 1 && p.tape.nodes[p.first].kind == Object {
+		return p.skipper.Wants(p.tape.textOf(array.index-1), array)
+	}
+	return depth == 0 && p.skipper.Wants(nil, array)
+}
+
+func (p *parser) skippable(i, depth int) int {
 	if length := p.skipper.Skip(p.src[i:]); length > 0 {
 		p.tape.scalar(Null, len(p.tape.text))
 		return i + length
 	}
-	end := p.value(i, 1)
-	if p.Problem == None {
+	end := p.value(i, depth)
+	if p.Problem == None && !p.Flattened {
 		p.skipper.Parsed(p.src[i:end])
 	}
 	return end

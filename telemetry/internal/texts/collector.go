@@ -55,6 +55,7 @@ type Collector struct {
 	attachments map[string]*attachment
 	// leftovers, when set, restricts the walk to values not yet taken and strings not in the set.
 	leftovers *Set
+	copies    Copies
 	seen      Set
 	names     nameCache
 	scratch   []byte
@@ -119,6 +120,9 @@ func (c *Collector) Walk(key []byte, v value) {
 		c.list(key, null)
 	case jsontape.Object:
 		for name, member := range v.Members() {
+			if c.leftovers != nil && member.Taken() && isPath(name) {
+				continue
+			}
 			outer := c.PushKey(name)
 			c.Key(name)
 			c.Walk(name, member)
@@ -128,9 +132,14 @@ func (c *Collector) Walk(key []byte, v value) {
 		if (c.Place == Arguments || c.Place == Unstructured) && c.commandLine(key, v) {
 			return
 		}
+		isCopy := c.copies != nil && c.nesting == 1 && c.copies.Holds(v)
 		for i, element := range v.Elements() {
 			outer := c.PushIndex(i)
-			c.Walk(key, element)
+			if isCopy {
+				c.walkCopy(key, i, element)
+			} else {
+				c.Walk(key, element)
+			}
 			c.path = c.path[:outer]
 		}
 	}
@@ -193,6 +202,28 @@ func isWord(key []byte) bool {
 		}
 	}
 	return len(key) <= longest
+}
+
+// isPath reports whether a key is words and indexes with dots between them, as that of a flattened message's part is.
+func isPath(key []byte) bool {
+	const longestWord, digitWeight = 32, 8
+	length := 0
+	for _, b := range key {
+		switch {
+		case b == '.':
+			length = 0
+		case (b|0x20)-'a' <= 'z'-'a' || b == '_':
+			length++
+		case b-'0' <= 9:
+			length += digitWeight
+		default:
+			return false
+		}
+		if length > longestWord {
+			return false
+		}
+	}
+	return true
 }
 
 // PushKey extends the path and returns its length before.
@@ -304,7 +335,7 @@ func (c *Collector) Release() {
 	c.texts, c.arena, c.words, c.wordTexts = Shrunk(c.texts), Shrunk(c.arena), Shrunk(c.words), Shrunk(c.wordTexts)
 	c.Reset()
 	c.ends, c.Media = Shrunk(c.ends), false
-	c.nesting, c.attachments, c.leftovers, c.scratch = 0, nil, nil, Shrunk(c.scratch)
+	c.nesting, c.attachments, c.leftovers, c.copies, c.scratch = 0, nil, nil, nil, Shrunk(c.scratch)
 	if c.Overflowed {
 		c.overflow, c.Overflowed = [len(c.overflow)][]byte{}, false
 	}

@@ -18,7 +18,12 @@ func (c *Collector) Text(key, text []byte) {
 	if c.Media && isMedia(text) {
 		return
 	}
-	inner, looksQuoted := c.Literal(text)
+	var skipper jsontape.Skipper
+	if c.copies != nil && c.nesting == 0 {
+		c.copies.Begin()
+		skipper = c.copies
+	}
+	inner, looksQuoted := c.literal(text, skipper)
 	switch {
 	case inner.Exists():
 		c.cut = c.cut || c.parsedCut && looksQuoted && c.Place <= Result && c.nesting == 0 && len(key) == 0
@@ -38,12 +43,12 @@ func (c *Collector) Literal(text []byte) (inner jsontape.Value, looksQuoted bool
 	return c.literal(text, nil)
 }
 
-// ParsedList returns the array that a string holds, less what the skipper knows, or else a missing value.
-func (c *Collector) ParsedList(v jsontape.Value, skipper jsontape.Skipper) (list jsontape.Value) {
-	if text := v.Text(); len(text) > 0 && text[0] == '[' {
-		list, _ = c.literal(text, skipper)
+// ParsedSkipping returns the array or object that a string holds, less what the skipper knows, or else a missing value.
+func (c *Collector) ParsedSkipping(v jsontape.Value, skipper jsontape.Skipper) (parsed jsontape.Value) {
+	if text := v.Text(); len(text) > 0 && (text[0] == '[' || text[0] == '{') {
+		parsed, _ = c.literal(text, skipper)
 	}
-	return list
+	return parsed
 }
 
 func (c *Collector) literal(text []byte, skipper jsontape.Skipper) (inner value, looksQuoted bool) {

@@ -3,6 +3,7 @@ package texts
 import (
 	"bytes"
 	"hash/maphash"
+	"slices"
 
 	"picket/telemetry/internal/jsontape"
 )
@@ -13,6 +14,9 @@ type Set struct {
 	hashes map[uint64]struct{}
 	// pending goes into hashes once there is a leftover to look up.
 	pending []Entry
+	// asked lists the texts that Add was given while notesAsked was set.
+	asked      []Entry
+	notesAsked bool
 }
 
 // Entry is a text as a Set knows it: by its hash alone, and by its hash with its key.
@@ -39,11 +43,30 @@ func entryOf(key, text []byte) (entry Entry, trimmedHash uint64) {
 // Add reports whether the text is new. A short text is new under each key, since the key can make it a secret.
 func (s *Set) Add(key, text []byte) bool {
 	entry, _ := entryOf(key, text)
+	if s.addPending(); s.notesAsked {
+		s.asked = append(s.asked, entry)
+	}
+	return s.add(Entry{s.scope ^ entry.bare, s.scope ^ entry.keyed})
+}
+
+func (s *Set) addPending() {
+	if len(s.hashes) == 0 && len(s.pending) > keptKeys {
+		s.hashes = make(map[uint64]struct{}, len(s.pending)+keptKeys)
+	}
 	for _, earlier := range s.pending {
 		s.add(earlier)
 	}
 	s.pending = s.pending[:0]
-	return s.add(Entry{s.scope ^ entry.bare, s.scope ^ entry.keyed})
+}
+
+// hasAll reports whether Add would find none of the texts new.
+func (s *Set) hasAll(entries []Entry) bool {
+	s.addPending()
+	has := func(hash uint64) bool {
+		_, seen := s.hashes[s.scope^hash]
+		return seen
+	}
+	return !slices.ContainsFunc(entries, func(entry Entry) bool { return !has(entry.keyed) && !has(entry.bare) })
 }
 
 // AddEntries adds the texts of a step.
@@ -72,7 +95,7 @@ func (c *Collector) Seen(project, execution string) *Set {
 
 // Forget empties the sets that Seen returns.
 func (c *Collector) Forget() {
-	c.seen.hashes, c.seen.pending = Emptied(c.seen.hashes), Shrunk(c.seen.pending)
+	c.seen.hashes, c.seen.pending, c.seen.notesAsked = Emptied(c.seen.hashes), Shrunk(c.seen.pending), false
 }
 
 // Collected returns the set of the current event's texts.

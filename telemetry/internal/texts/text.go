@@ -104,9 +104,11 @@ func SkipBlank(data []byte) []byte {
 	return data
 }
 
+const keptKeys = 256
+
 // Emptied makes a new map in place of a large one, which would be slow to clear again and again.
 func Emptied[V any](m map[uint64]V) map[uint64]V {
-	if m == nil || len(m) > 256 {
+	if m == nil || len(m) > keptKeys {
 		return map[uint64]V{}
 	}
 	clear(m)
