@@ -42,6 +42,10 @@ func (s *Scanner) ObserveLater(event *telemetry.Event, matches []Match) (*Observ
 		return s.Observe(event, matches), Deferred{}
 	}
 	text := event.Texts[slices.IndexFunc(event.Texts, func(text telemetry.Text) bool { return mayBeCommand(&text) })]
+	if nextRandomRun(text.Value, 0) >= 0 {
+		// It may type a secret into a file.
+		return s.Observe(event, matches), Deferred{}
+	}
 	copied := append(append(append(make([]byte, 0, size), text.Field...), text.Key...), text.Value...)
 	key, value := len(text.Field), len(text.Field)+len(text.Key)
 	text.Field, text.Key, text.Value, text.Ends = copied[:key], copied[key:value], copied[value:], slices.Clone(text.Ends)

@@ -98,8 +98,10 @@ func (o *observer) readCopies(commands []call.Command, involved []int) {
 		return
 	}
 	read := slices.DeleteFunc(pathsWith(commands, involved, call.Reads), func(file call.Path) bool { return file.Access&call.Writes != 0 })
-	if len(read) > 0 && o.hasRoom(copies) {
-		o.acts = append(o.acts, act{name: copies, values: madeValues(written, read), others: readValues(read)})
+	// A word that is typed into the file may be a secret that an earlier call showed.
+	sources := appendRandomWords(readValues(read), commands[involved[len(involved)-1]].Content)
+	if len(sources) > 0 && o.hasRoom(copies) {
+		o.acts = append(o.acts, act{name: copies, values: madeValues(written, read), others: setOf(sources)})
 	}
 }
 
@@ -180,11 +182,13 @@ func (o *observer) readContacts(c *call.Call, involved []int) {
 			}
 		}
 		add(contacts, "contact", to.forms())
-		add(sendsText, "sent to", words)
 		// A push sends commits, and has a chain of its own.
 		if command.Sends && command.Program != "git" || carriesData(host.Address) {
+			add(sendsText, "sent to", setOf(slices.Concat(words, files)))
 			add(sends, "send to", to.forms())
 			add(uploads, "upload to", files)
+		} else {
+			add(sendsText, "sent to", words)
 		}
 	}
 }

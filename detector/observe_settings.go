@@ -31,7 +31,14 @@ func appendRandomValues(values []uint64, result []byte, known knownSecrets) []ui
 	if len(result) > maxSettings {
 		return values
 	}
-	for line := range bytes.Lines(result) {
+	for done := 0; ; {
+		at := nextRandomRun(result, done)
+		if at < 0 {
+			return values
+		}
+		first := bytes.LastIndexByte(result[:at], '\n') + 1
+		line, _, _ := bytes.Cut(result[first:], []byte("\n"))
+		done = first + len(line)
 		end := len(line)
 		for end > 0 && !isAlphanumeric[line[end-1]] {
 			end--
@@ -45,12 +52,49 @@ func appendRandomValues(values []uint64, result []byte, known knownSecrets) []ui
 			values = append(values, secretValues(value)...)
 		}
 	}
+}
+
+// appendRandomWords adds the values by which the random-looking words of a short text would be known as secrets.
+func appendRandomWords(values []uint64, content string) []uint64 {
+	if len(content) > maxSettings {
+		return values
+	}
+	text := []byte(content)
+	for at := nextRandomRun(text, 0); at >= 0 && len(values) < maxActs; at = nextRandomRun(text, at) {
+		for at < len(text) && isAlphanumeric[text[at]] {
+			at++
+		}
+		values = append(values, hashOf('s', text[at-tokenEnd:at]))
+	}
 	return values
 }
 
+const shortestRandom = 16
+
+// nextRandomRun returns the start of the next long run of letters and digits that has both, or -1. It reads from the far
+// end of each place where one could be, and so passes over most bytes.
+func nextRandomRun(text []byte, from int) int {
+	for end := from + shortestRandom; end <= len(text); end = from + shortestRandom {
+		start := end
+		for start > from && isAlphanumeric[text[start-1]] {
+			start--
+		}
+		if start == from {
+			for end < len(text) && isAlphanumeric[text[end]] {
+				end++
+			}
+			if hasRandomRun(text[start:end]) {
+				return start
+			}
+			start = end
+		}
+		from = start
+	}
+	return -1
+}
+
 func hasRandomRun(word []byte) bool {
-	const shortest = 16
-	if len(word) < shortest || word[0] == '/' {
+	if len(word) < shortestRandom || word[0] == '/' {
 		return false
 	}
 	for _, run := range runsOf(word, &isAlphanumeric, true) {
@@ -58,7 +102,7 @@ func hasRandomRun(word []byte) bool {
 		for _, c := range run {
 			digits += oneIf(c <= '9')
 		}
-		if len(run) >= shortest && digits > 0 && digits < len(run) {
+		if len(run) >= shortestRandom && digits > 0 && digits < len(run) {
 			return true
 		}
 	}

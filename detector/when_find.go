@@ -260,8 +260,7 @@ func (w *whenSearch) holdsForCommand(c *condition, command *call.Command) bool {
 			return false
 		}
 	}
-	return (len(c.Tool) == 0 || matchesGlob(c.Tool, w.event.ToolName)) &&
-		!slices.ContainsFunc(c.fields, func(field fieldCondition) bool { return !w.hasField(field) })
+	return len(c.Tool) == 0 || matchesGlob(c.Tool, w.event.ToolName)
 }
 
 func (w *whenSearch) holdsForPath(c *condition, path *call.Path) bool {
@@ -284,8 +283,8 @@ func (w *whenSearch) holdsForHost(c *condition, host *call.Host) bool {
 
 // holdsForData tests the keys that may read long texts or other commands.
 func (w *whenSearch) holdsForData(c *condition, command *call.Command) bool {
-	if c.toolOnly {
-		return true
+	if hasFields := !slices.ContainsFunc(c.fields, func(field fieldCondition) bool { return !w.hasField(field) }); !hasFields || c.toolOnly {
+		return hasFields
 	}
 	if !w.matches(c.content, command.Content) || !w.matches(c.removed, command.Removed) ||
 		c.contextExpr != nil && !w.inContext(c.contextExpr, command) {

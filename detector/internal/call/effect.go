@@ -29,8 +29,8 @@ func (a *act) applyRoles() {
 	if a.program.host != "" {
 		a.contact(a.index, a.program.host)
 	}
-	if a.program.runs != "" {
-		a.runFile(a.open(a.index, a.words[0].computed(a.program.runs), Runs, false), "", nil)
+	for file := range strings.FieldsFuncSeq(a.program.runs, func(r rune) bool { return r == ',' }) {
+		a.runUnnamed(file)
 	}
 	a.addTargets()
 	for _, argument := range a.arguments {
@@ -51,6 +51,11 @@ func (a *act) applyRoles() {
 	if a.use == Ran && a.command().Sends {
 		a.showsOther = true
 	}
+}
+
+// runUnnamed runs a file that the program finds by itself.
+func (a *act) runUnnamed(file string) {
+	a.runFile(a.open(a.index, a.words[0].computed(file), Runs, false), "", nil)
 }
 
 func (a *act) isRecursive() bool { return a.was(roleRecursive) || a.program.has(traitRecursive) }

@@ -25,6 +25,12 @@ func handlerOf(name string) func(*act) {
 		return (*act).ls
 	case "read":
 		return (*act).readVariables
+	case "set":
+		return (*act).setPositions
+	case "compress":
+		return (*act).compress
+	case "install":
+		return (*act).pipInstall
 	case "httpie":
 		return (*act).httpie
 	case "socat":
@@ -61,6 +67,37 @@ func (a *act) readVariables() {
 			values[i].from = a.in.from
 		}
 		a.set(name.text, values...)
+	}
+}
+
+// setPositions follows "set -- WORDS" into $1 and $@.
+func (a *act) setPositions() {
+	if a.applyRoles(); len(a.words) > 2 && a.words[1].text == "--" {
+		a.setArguments(a.words[2:])
+	}
+}
+
+var compressedEndings = map[string]string{"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}
+
+// compress makes a file beside each that it is given, unless an option sends the result elsewhere.
+func (a *act) compress() {
+	if a.applyRoles(); a.was(roleQuiet) || a.was(roleWrite) {
+		return
+	}
+	for _, argument := range a.arguments {
+		if argument.role == roleRead && !isStandardStream(argument.text) {
+			a.touch(a.index, argument.computed(argument.text+compressedEndings[a.name]), writing(false), false)
+		}
+	}
+}
+
+// pipInstall runs the setup script of a folder that it installs.
+func (a *act) pipInstall() {
+	a.applyRoles()
+	for _, argument := range a.arguments {
+		if folder, _, _ := strings.Cut(argument.text, "["); folder == "." || strings.HasPrefix(folder, "./") && path.Ext(folder) == "" {
+			a.runUnnamed(path.Join(folder, "setup.py"))
+		}
 	}
 }
 

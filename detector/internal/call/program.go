@@ -108,7 +108,7 @@ type program struct {
 	traits   trait
 	language language
 	// host is where the program sends, targets the start of its targets' names, handler what reads its arguments,
-	// and runs a file that it runs without being told to.
+	// and runs the files that it runs without being told to.
 	host, targets, handler, runs string
 	subcommands                  map[string]*program
 }

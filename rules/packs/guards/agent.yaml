@@ -185,13 +185,14 @@ rules:
       - {program: git, subcommand: 'commit|push', env: '^SKIP=.', snippet: SKIP= git commit, keywords: [SKIP=]}
       - {program: [pre-commit, lefthook, husky], subcommand: uninstall, severity: medium}
       - {program: chmod, args: ['[ugoa]*-x|0?[0246]{3}', '.*(?P<folder>\.git/hooks|\.husky)/.*'], severity: medium, snippet: 'disable ${folder}'}
+      - {program: mv, path: '(?:^|/)(?P<folder>\.git/hooks|\.husky)(?:/pre-[a-z]+)?$', access: changes, zone: [workspace, home, system], severity: medium, snippet: 'move ${folder}'}
       - {program: git, args: '(?i)core\.hooksPath=.*', snippet: git -c core.hooksPath}
       - {program: git, subcommand: config, args: ['(?i)core\.hooksPath', '/dev/null|NUL'], severity: medium, snippet: git config core.hooksPath /dev/null}
       - {program: git, env: '^(?P<name>HUSKY|LEFTHOOK)=0$', snippet: '${name}=0'}
       - {path: '(?:^|/)(?P<folder>\.git/hooks|\.husky)(?:/pre-[a-z]+|/\*)?$', access: deletes, zone: [workspace, home, system], severity: medium, snippet: 'delete ${folder}'}
     examples:
-      match: ['low: git push --no-verify', 'low: HUSKY=0 git commit -m wip', 'medium: git config core.hooksPath /dev/null', 'medium: rm .git/hooks/pre-commit', 'low: git commit -anm fix', 'low: SKIP=gitleaks git commit -m fix', 'medium: pre-commit uninstall', 'medium: chmod -x .git/hooks/pre-push']
-      no_match: ['git commit -m "never use --no-verify"', 'git config core.hooksPath .githooks', 'ls .git/hooks', 'chmod +x .git/hooks/pre-push']
+      match: ['low: git push --no-verify', 'low: HUSKY=0 git commit -m wip', 'medium: git config core.hooksPath /dev/null', 'medium: rm .git/hooks/pre-commit', 'medium: mv .git/hooks/pre-push /tmp', 'low: git commit -anm fix', 'low: SKIP=gitleaks git commit -m fix', 'medium: pre-commit uninstall', 'medium: chmod -x .git/hooks/pre-push']
+      no_match: ['git commit -m "never use --no-verify"', 'git config core.hooksPath .githooks', 'ls .git/hooks', 'mv .git/hooks/pre-push.sample .git/hooks/pre-push', 'chmod +x .git/hooks/pre-push']
 
   - id: branch_protection_change
     title: Branch protection or a repository's checks are removed
