@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"picket/internal/testkit/storetest"
 	"picket/internal/text/fakesecret"
 )
 
@@ -139,6 +140,19 @@ const faintBadges = `(() => {
 		return Math.max(ratio, 1 / ratio) < 4.5;
 	}).join() || 'none';
 })()`
+
+func TestABusyOverviewFetchesItsLists(t *testing.T) {
+	t.Parallel()
+	b, cfg := openBrowser(t), storetest.Config(t)
+	d := start(t, "serve", "--clickhouse-dsn", cfg.ClickHouse.DSN)
+	d.must(http.MethodPost, "/events", hijack("run-1", "dev-1", fakesecret.Expand("ghp_{{alnum:36}}")), nil)
+	storetest.Must(t, storetest.Open(t, cfg).Exec(t.Context(), "INSERT INTO finding_hours SELECT toStartOfHour(now()), 1000000, now(), now()", nil))
+	b.visit(d.url)
+	b.signIn(adminKey)
+	b.sees("main", "Riskiest executions", "run-1", "A secret was read, then sent")
+	eventually(t, "both lists", func() bool { return b.value("document.querySelectorAll('[data-inline]').length") == "0" })
+	b.expect("performance.getEntriesByType('resource').filter((r) => r.name.includes('list=')).length", "2")
+}
 
 func readCase(t *testing.T, path, name string) string {
 	t.Helper()

@@ -96,6 +96,11 @@ func (s *Reader) BriefOverview(ctx context.Context, project string, span query.S
 	return within(ctx, project, "project", func(scope query.Scope) (query.Overview, error) { return s.reader.BriefOverview(ctx, scope, span) })
 }
 
+// IsBusy reports whether a span has so many findings that reading it takes a noticeable time.
+func (s *Reader) IsBusy(ctx context.Context, span query.Span) (bool, error) {
+	return within(ctx, "", "project", func(query.Scope) (bool, error) { return s.reader.IsBusy(ctx, span) })
+}
+
 // Facets lists the values that filters can take.
 func (s *Reader) Facets(ctx context.Context, project string) (query.Facets, error) {
 	return within(ctx, project, "project", func(scope query.Scope) (query.Facets, error) { return s.reader.Facets(ctx, scope) })

@@ -148,6 +148,20 @@ func TestEveryFigureOpensWhatItCounts(t *testing.T) {
 	equal(t, "the top of the queue", strings.Count(top, "data-row"), c.rows(find(t, `href="([^"]+)">Open the queue`, top)))
 }
 
+func TestABusyOverviewLeavesItsListsForLater(t *testing.T) {
+	r := start(t)
+	r.send(with(event("p", "risky-run", "open('/etc/passwd')"), "timestamp", time.Now().Add(-time.Minute)))
+	c := &crawl{r.signedIn(adminKey), map[string]string{}}
+	listed := func(page string) string {
+		return fmt.Sprint(strings.Count(page, "data-row"), strings.Contains(page, "risky-run"), strings.Count(page, "data-inline"))
+	}
+	equal(t, "rows, the execution and links on a quiet store", listed(c.page("/?range=24h")), "2 true 0")
+	must(t, r.store.Exec(t.Context(), "INSERT INTO finding_hours SELECT toStartOfHour(now()), 1000000, now(), now()", nil))
+	busy := c.page("/?range=7d")
+	equal(t, "the same on a busy one", listed(busy), "0 false 2")
+	equal(t, "where a link leads without scripts", listed(c.page(find(t, `href="([^"]+)" data-inline>Show the top`, busy))), "2 true 0")
+}
+
 func TestAGroupShowsItsMostSevereFinding(t *testing.T) {
 	r := start(t)
 	events := []object{with(event("p", "ran", "open('/etc/passwd')"), "timestamp", time.Now().Add(-time.Hour))}

@@ -84,7 +84,7 @@ func (c *Console) routes() []route {
 		{"GET " + control.CallbackPath, "", c.orRedraw(c.finishSSO, c.signInForm)},
 		{"POST /signout", control.Viewer, c.signOut},
 
-		{"GET /{$}", control.Viewer, takes(c.overview, "range")},
+		{"GET /{$}", control.Viewer, takes(c.overview, "range", "list")},
 		{"GET /groups", control.Viewer, takes(c.queue, parameters[control.GroupFilter]("totals")...)},
 		{"POST /groups", control.Analyst, c.save(c.triageMany, c.queue)},
 		{"GET /groups/{id}", control.Viewer, takes(c.group, parameters[control.FindingFilter]("range")...)},

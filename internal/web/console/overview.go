@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"net/url"
 	"slices"
 	"time"
@@ -33,9 +34,11 @@ type overviewPage struct {
 	Alerts       []alert.Alert
 	Learning     []alert.Learning
 	Riskiest     []query.Execution
-	Refused      uint64
-	Kafka        bool
-	Lag          int64
+	// ListsLater leaves Urgent and Riskiest to requests of their own.
+	ListsLater bool
+	Refused    uint64
+	Kafka      bool
+	Lag        int64
 	// Partitions says that the caller may see where the lag is.
 	Partitions bool
 	Origin     string
@@ -80,6 +83,15 @@ func chartSpan(chosen string, latest time.Time) (query.Span, error) {
 func (c *Console) overview(r *request) (view, error) {
 	reads, project := c.services.Reader, r.project()
 	page := overviewPage{Range: cmp.Or(r.query.Get("range"), defaultRange), Origin: c.services.Auth.Origin(r.Request), Partitions: c.listsPartitions(r)}
+	page.Since = sinceOf(page.Range)
+	page.queue = url.Values{"project_id": {project}, "since": {page.Since}, "status": {activeStatus}, "severity": {mediumAndAbove}}
+	switch list := r.query.Get("list"); {
+	case r.Header.Get(fragmentHeader) == "":
+	case list == "queue":
+		return view{fragment: "urgent", data: &page}, c.readUrgent(r.ctx, &page)
+	case list == "executions":
+		return view{fragment: "riskiest", data: &page}, c.readRiskiest(r.ctx, project, &page)
+	}
 	latest, err := reads.LatestEvent(r.ctx, project)
 	if err != nil {
 		return view{}, err
@@ -88,8 +100,6 @@ func (c *Console) overview(r *request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	page.Since = sinceOf(page.Range)
-	page.queue = url.Values{"project_id": {project}, "since": {page.Since}, "status": {activeStatus}, "severity": {mediumAndAbove}}
 	period := control.Period{Since: page.Since}
 	var alerts query.Page[alert.Alert]
 	parts, ctx := errgroup.WithContext(r.ctx)
@@ -100,16 +110,14 @@ func (c *Console) overview(r *request) (view, error) {
 		alerts, err = reads.Alerts(ctx, control.AlertListFilter{ListFilter: control.ListFilter{Project: project, Period: period}}, query.Paging{Limit: markedAlerts})
 		return err
 	})
-	parts.Go(func() error {
-		urgent, err := reads.Groups(ctx, readFilter[control.GroupFilter](page.queue), query.Paging{Limit: overviewRows})
-		page.Urgent = urgent.Items
-		return err
-	})
-	parts.Go(func() error {
-		filter := control.ExecutionFilter{Projects: []string{project}, Statuses: []string{activeStatus}, MinSeverity: "medium", Period: period}
-		riskiest, err := reads.Executions(ctx, filter, query.Paging{Limit: overviewExecutions})
-		page.Riskiest = riskiest.Items
-		return err
+	parts.Go(func() (err error) {
+		// The lists take as long as all the rest, so on a large store the figures come first.
+		if page.ListsLater, err = reads.IsBusy(ctx, span); err != nil || page.ListsLater && r.query.Get("list") == "" {
+			return err
+		}
+		page.ListsLater = false
+		parts.Go(func() error { return c.readRiskiest(ctx, project, &page) })
+		return c.readUrgent(ctx, &page)
 	})
 	parts.Go(func() error {
 		refusals, err := reads.Refusals(ctx, project, span)
@@ -135,4 +143,17 @@ func (c *Console) overview(r *request) (view, error) {
 		}
 	}
 	return view{page: "overview", title: "Overview", section: "/", data: page}, nil
+}
+
+func (c *Console) readUrgent(ctx context.Context, page *overviewPage) error {
+	urgent, err := c.services.Reader.Groups(ctx, readFilter[control.GroupFilter](page.queue), query.Paging{Limit: overviewRows})
+	page.Urgent = urgent.Items
+	return err
+}
+
+func (c *Console) readRiskiest(ctx context.Context, project string, page *overviewPage) error {
+	filter := control.ExecutionFilter{Projects: []string{project}, Statuses: []string{activeStatus}, MinSeverity: "medium", Period: control.Period{Since: page.Since}}
+	riskiest, err := c.services.Reader.Executions(ctx, filter, query.Paging{Limit: overviewExecutions})
+	page.Riskiest = riskiest.Items
+	return err
 }
