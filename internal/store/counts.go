@@ -160,22 +160,25 @@ func (s *Store) countAfresh(ctx context.Context, c Counts, end uint64, groups, k
 	if err := s.Query(ctx, "SELECT count() FROM execution_findings WHERE "+groups, params, func(scan Scan) error { return scan(&rows) }); err != nil {
 		return err
 	}
-	// Slices of the group ids keep each statement short. Each reads the whole table, so there are few, and a large one spills.
-	const mostSlices = 16
-	epoch, slices := max(c.now, c.epoch+1), min(1+rows/recountRows, mostSlices)
-	for i := range slices {
-		slice := join(groups, fmt.Sprintf("cityHash64(group_id) %% %d = %d", slices, i))
-		for _, t := range []CountTable{GroupCounts, ShareCounts} {
-			// A row with no finding left is set to zero.
-			err := s.Exec(ctx, fmt.Sprintf(`INSERT INTO %[1]s (%[2]s, epoch, as_of, findings, executions)
-				SELECT %[2]s, %[3]d, %[4]d, sum(n), countIf(n > 0) FROM (
-					SELECT %[2]s, n FROM (%[5]s)
-					UNION ALL SELECT %[2]s, 0 FROM %[1]s FINAL WHERE findings > 0 AND %[6]s
-				) GROUP BY %[2]s`+spill, t.name, t.keys, epoch, end,
-				firstArrivals(t.keys+", execution_key", join(slice, kept), fmt.Sprintf("countIf(arrived < %d) AS n", end)), slice), params)
+	epoch := max(c.now, c.epoch+1)
+	for _, t := range []CountTable{GroupCounts, ShareCounts} {
+		// Executions are counted a slice at a time, which bounds memory and reads each row once. The slices add up.
+		for i, slice := range executionSlices(rows) {
+			err := s.Exec(ctx, fmt.Sprintf(`INSERT INTO count_slices (epoch, as_of, counts, slice, %[1]s, findings, executions)
+				SELECT %[2]d, %[3]d, '%[4]s', %[5]d, %[1]s, sum(n), countIf(n > 0) FROM (%[6]s) GROUP BY %[1]s`+spill, t.keys, epoch, end, t.name, i,
+				firstArrivals(t.keys+", execution_key", join("severity IN (1, 2, 3, 4)", slice, groups, kept), fmt.Sprintf("countIf(arrived < %d) AS n", end))), params)
 			if err != nil {
 				return err
 			}
+		}
+		// A row with no finding left is set to zero. A group that has left the condition meanwhile may lack slices.
+		err := s.Exec(ctx, fmt.Sprintf(`INSERT INTO %[1]s (%[2]s, epoch, as_of, findings, executions)
+			SELECT %[2]s, %[3]d, %[4]d, sum(findings), sum(executions) FROM (
+				SELECT %[2]s, findings, executions FROM count_slices FINAL WHERE epoch = %[3]d AND as_of = %[4]d AND counts = '%[1]s'
+				UNION ALL SELECT %[2]s, 0, 0 FROM %[1]s FINAL WHERE findings > 0
+			) WHERE %[5]s GROUP BY %[2]s`+spill, t.name, t.keys, epoch, end, groups), params)
+		if err != nil {
+			return err
 		}
 	}
 	if groups == "true" {
@@ -192,14 +195,7 @@ func (s *Store) inSlices(ctx context.Context, c Counts, steps ...func(ctx contex
 			return err
 		}
 	}
-	slices := 1 + rows/recountRows
-	width := math.MaxUint64 / slices
-	for i := range slices {
-		last := (i + 1) * width
-		if i == slices-1 {
-			last = math.MaxUint64
-		}
-		slice := fmt.Sprintf("execution_key BETWEEN %d AND %d", i*width, last)
+	for _, slice := range executionSlices(rows) {
 		for _, step := range steps {
 			if err := step(ctx, slice+" AND "+c.writtenExecutions(slice)); err != nil {
 				return err
@@ -207,6 +203,20 @@ func (s *Store) inSlices(ctx context.Context, c Counts, steps ...func(ctx contex
 		}
 	}
 	return nil
+}
+
+// executionSlices returns conditions on execution_key that each take about recountRows of so many rows.
+func executionSlices(rows uint64) (conditions []string) {
+	slices := (rows + recountRows - 1) / recountRows
+	for i := range slices {
+		width := math.MaxUint64 / slices
+		last := (i+1)*width - 1
+		if i == slices-1 {
+			last = math.MaxUint64
+		}
+		conditions = append(conditions, fmt.Sprintf("execution_key BETWEEN %d AND %d", i*width, last))
+	}
+	return conditions
 }
 
 // writtenExecutions chooses those with a finding that passes a condition and was written since the last count.

@@ -143,12 +143,11 @@ func (c Cover) SQL(q CountQuery, params Params) string {
 	}
 	var whole, others []string
 	for _, width := range periodWidths {
-		if starts := c.starts[width]; len(starts) > 0 {
-			condition := fmt.Sprintf("width = %d AND start IN (%s)", width, numbers(starts))
-			if q.WholeSteps && width == c.step {
-				whole = append(whole, condition)
+		for _, start := range c.starts[width] {
+			if period := fmt.Sprintf("(%d, %d)", width, start); q.WholeSteps && width == c.step {
+				whole = append(whole, period)
 			} else {
-				others = append(others, condition)
+				others = append(others, period)
 			}
 		}
 	}
@@ -156,7 +155,7 @@ func (c Cover) SQL(q CountQuery, params Params) string {
 	stored := func(periods []string, expression func(countColumn) string) {
 		if len(periods) > 0 {
 			parts = append(parts, q.selected(expression)+" FROM period_counts AS p FINAL PREWHERE "+
-				all("p.kind IN ('"+strings.Join(q.Kinds, "', '")+"')", names, strings.Join(periods, " OR "), q.Projects, fresh)+
+				all("p.kind IN ('"+strings.Join(q.Kinds, "', '")+"')", names, "(width, start) IN ["+strings.Join(periods, ", ")+"]", q.Projects, fresh)+
 				" WHERE p.findings + p.hidden_findings > 0")
 		}
 	}

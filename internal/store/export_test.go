@@ -38,3 +38,10 @@ func Render(t *testing.T, cluster config.Cluster, cloud, replicatedDatabase bool
 func WriteSettings(cluster config.Cluster) map[string]any {
 	return layout{cluster: cluster}.writeSettings()
 }
+
+// SetRecountRows sets the findings that a statement of a recount takes, until restore is called.
+func SetRecountRows(rows uint64) (restore func()) {
+	before := recountRows
+	recountRows = rows
+	return func() { recountRows = before }
+}

@@ -55,7 +55,7 @@ func (s *Store) FindGroup(ctx context.Context, id string) (*Purge, error) {
 	p.statements = append(p.statements, s.deletions(this, "triage", "shadow_findings", "finding_rows", "finding_arrivals", "finding_times", "group_scopes")...)
 	p.statements = append(p.statements, s.recountTools()...)
 	p.statements = append(p.statements, recountHours(this), s.mutation("period_counts", "DELETE", "kind = 'group' AND name = {id:String}"))
-	p.last = s.deletions(this, "execution_findings", "group_counts", "share_counts", "group_summaries")
+	p.last = s.deletions(this, "execution_findings", "count_slices", "group_counts", "share_counts", "group_summaries")
 	return p, nil
 }
 
@@ -90,7 +90,7 @@ func (s *Store) FindExecution(ctx context.Context, project, id string) (*Purge, 
 			"has(arrayMap(text -> JSONExtractString(text), extractAll(body, '\"(?:[^\"\\\\\\\\]|\\\\\\\\.)*\"')), {id:String})"))
 	if len(groups) > 0 {
 		// A rollup cannot forget one execution. So its groups' rows are deleted, and their other findings written again.
-		p.statements = append(p.statements, s.deletions(itsGroups, "group_scopes", "group_summaries", "group_counts", "share_counts")...)
+		p.statements = append(p.statements, s.deletions(itsGroups, "group_scopes", "group_summaries", "count_slices", "group_counts", "share_counts")...)
 		p.statements = append(p.statements, s.mutation("period_counts", "DELETE", "kind = 'group' AND name IN {groups:Array(String)}"),
 			"INSERT INTO finding_rows SELECT * FROM finding_rows FINAL WHERE "+itsGroups)
 		p.statements = append(append(p.statements, s.recountTools()...), recountHours(this))

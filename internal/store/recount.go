@@ -10,14 +10,16 @@ import (
 
 const (
 	recountInterval = 5 * time.Second
-	// A statement of a recount takes about recountRows findings, and at most recountPeriods periods.
-	recountRows    = 2_000_000
+	// recountPeriods is the most periods that a statement of a recount takes.
 	recountPeriods = 200
 	// spill bounds a recount's memory, whatever the size of one group or hour. It also keeps a cluster from running
 	// the statement on each shard apart.
 	spill = " SETTINGS max_bytes_before_external_group_by = 200000000, max_bytes_before_external_sort = 200000000, max_threads = 2, " +
 		"parallel_distributed_insert_select = 0"
 )
+
+// recountRows is about how many findings a statement of a recount takes.
+var recountRows uint64 = 2_000_000
 
 // expiryLag is how long counts may still include findings that retention has removed.
 func (s *Store) expiryLag() time.Duration { return min(s.layout.retention/8, 24*time.Hour) }

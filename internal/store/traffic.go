@@ -8,7 +8,7 @@ import (
 )
 
 // trafficWidths are like periodWidths, for activity_periods.
-var trafficWidths = []int64{192 * hour, 24 * hour, hour}
+var trafficWidths = []int64{192 * hour, 24 * hour, 4 * hour, hour}
 
 // TrafficSQL returns a query of project_id, agent, executions and no_content, whose sets add up to the minutes of
 // a span. agent is sure to be set only where no_content is not empty.

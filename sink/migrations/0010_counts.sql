@@ -4,6 +4,9 @@
 -- A partition key cannot be added to finding_rows, and would keep a finding's copies from merging.
 ALTER TABLE {{local "finding_rows"}} {{onCluster}} MODIFY SETTING {{boundedParts}};
 
+-- A group's page merges a set of executions from each part of this table.
+ALTER TABLE {{local "tool_totals"}} {{onCluster}} MODIFY SETTING min_age_to_force_merge_seconds = 600;
+
 -- Findings by the hour of their event, without their evidence. A copy that lost to one in another hour is superseded.
 CREATE TABLE IF NOT EXISTS {{local "finding_times"}} {{onCluster}} (
     hour DateTime('UTC'),
@@ -159,7 +162,29 @@ TTL {{expiry}}
 SETTINGS {{durable}}, index_granularity = 1024;
 {{distribute "share_counts" "cityHash64(group_id)"}};
 
--- Those two tables hold everything that arrived before as_of. Without a row they are counted again from nothing.
+-- Counting from nothing writes here what each slice of the executions adds to one of those two tables, and then adds it up.
+CREATE TABLE IF NOT EXISTS {{local "count_slices"}} {{onCluster}} (
+    epoch UInt64,
+    as_of UInt64,
+    counts LowCardinality(String),
+    slice UInt32,
+    group_id FixedString(32),
+    project_id LowCardinality(String),
+    detector LowCardinality(String),
+    pattern_id LowCardinality(String),
+    agent LowCardinality(String),
+    tool_name LowCardinality(String),
+    findings UInt64,
+    executions UInt64,
+    ingested_at DateTime('UTC') DEFAULT now()
+) ENGINE = {{engine "ReplacingMergeTree"}}
+PARTITION BY toDate(ingested_at)
+ORDER BY (epoch, as_of, counts, slice, group_id, project_id, detector, pattern_id, agent, tool_name)
+TTL ingested_at + INTERVAL 2 DAY
+SETTINGS {{durable}}, ttl_only_drop_parts = 1;
+{{distribute "count_slices" "cityHash64(group_id)"}};
+
+-- group_counts and share_counts hold everything that arrived before as_of. Without a row they are counted again from nothing.
 CREATE TABLE IF NOT EXISTS {{local "count_progress"}} {{onCluster}} (
     epoch UInt64,
     as_of UInt64,

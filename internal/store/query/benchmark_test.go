@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -37,7 +38,7 @@ const madeUp = `
 	WITH if(number < {groups:UInt64}, number, toUInt64(pow({groups:UInt64} + 1, cityHash64(number) / 0x1p64) - 1)) AS g,
 		intDiv(number, 5) AS run, intDiv(g, 5) % 60 AS pattern, cityHash64(run, g % 5) AS execution, concat('project', g % 5) AS project,
 		concat('agent', g % 5, '-', cityHash64(run) % 8) AS who, ['bash', 'python', 'fetch'][1 + cityHash64(number, 2) % 3] AS tool,
-		{end:DateTime64(9)} - toIntervalMillisecond(toUInt64((1 - number / {total:UInt64}) * 30 * 86400000)) AS at`
+		{end:DateTime64(9)} - toIntervalMillisecond(toInt64((1 - number / {total:UInt64}) * 30 * 86400000)) AS at`
 
 const madeUpFindings = `
 	INSERT INTO finding_rows (group_id, execution_key, finding_key, precedence, project_id, detector, pattern_id, snippet,
@@ -81,12 +82,31 @@ func fill(b *testing.B, db *store.Store) {
 	}
 }
 
-// catchUp does what a daemon and the tables' settings would within ten minutes, and then adds findings that are not counted.
-func catchUp(b *testing.B, db *store.Store) {
+// fillToNow goes on at the same rate for the time that has passed, so that the present hour is as busy as on a live store.
+func fillToNow(b *testing.B, db *store.Store) {
+	const month = 30 * 24 * time.Hour
+	var first time.Time
+	var stored int64
+	must(b, db.Query(b.Context(), "SELECT (SELECT min(first_seen) FROM group_summaries)::DateTime64(9), max(source_offset) + 1 FROM finding_rows WHERE source_topic != ''", nil,
+		func(scan store.Scan) error { return scan(&first, &stored) }))
+	due := int64(float64(*benchFindings) * float64(time.Since(first)) / float64(month))
+	for _, statement := range []string{madeUpTraffic, madeUpFindings} {
+		must(b, db.Exec(b.Context(), statement, store.Params{
+			"groups": *benchGroups, "total": *benchFindings, "end": first.Add(month), "from": stored, "count": max(due-stored, 0),
+		}))
+	}
+}
+
+func recount(b *testing.B, db *store.Store) {
 	began, before := time.Now(), engineCPU(b, db)
 	must(b, db.Recount(b.Context()))
 	b.Logf("recounted in %s, with %s of the engine's CPU", time.Since(began).Round(time.Second), (engineCPU(b, db) - before).Round(time.Second))
-	for _, table := range []string{"group_summaries", "group_counts", "group_scopes"} {
+}
+
+// catchUp does what a daemon and the tables' settings would within ten minutes, and then adds findings that are not counted.
+func catchUp(b *testing.B, db *store.Store) {
+	recount(b, db)
+	for _, table := range []string{"group_summaries", "group_counts", "group_scopes", "tool_totals"} {
 		must(b, db.Exec(b.Context(), "OPTIMIZE TABLE "+table+" FINAL", nil))
 	}
 	for i := range 5 {
@@ -104,8 +124,11 @@ func consolePages(b *testing.B, cfg config.Config, db *store.Store) func(path st
 	return func(path string) {
 		request, page := httptest.NewRequest(http.MethodGet, path, nil), httptest.NewRecorder()
 		request.Header.Set("Authorization", "Bearer "+key)
+		if request.URL.Query().Has("list") {
+			request.Header.Set("X-Fragment", "1")
+		}
 		if site.Console.ServeHTTP(page, request); page.Code != http.StatusOK {
-			b.Fatalf("%s: %d %s", path, page.Code, page.Body)
+			b.Errorf("%s: %d %s", path, page.Code, page.Body)
 		}
 	}
 }
@@ -117,7 +140,9 @@ func BenchmarkPages(b *testing.B) {
 	db := storetest.Open(b, cfg)
 	if storetest.Rows(b, db, "SELECT count() FROM active_allowlist") == "(0)" {
 		fill(b, db)
+		recount(b, db)
 	}
+	fillToNow(b, db)
 	catchUp(b, db)
 	for storetest.Rows(b, db, "SELECT count() FROM system.merges") != "(0)" {
 		time.Sleep(time.Second)
@@ -158,6 +183,13 @@ func BenchmarkPages(b *testing.B) {
 	})
 	for _, span := range []string{"24h", "7d", "30d"} {
 		timed(b, db, "overview_"+span, func(int) { open("/?range=" + span) })
+		timed(b, db, "overview_lists_"+span, func(int) {
+			// A browser asks for both at once, when the page has come.
+			var both sync.WaitGroup
+			both.Go(func() { open("/?list=queue&range=" + span) })
+			open("/?list=executions&range=" + span)
+			both.Wait()
+		})
 		timed(b, db, "overview_data_"+span, func(int) {
 			length, err := config.ParseDuration(span)
 			must(b, err)

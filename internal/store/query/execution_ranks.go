@@ -117,6 +117,9 @@ func (k ranking) fromTheTop(ctx context.Context, detail store.Detail, few int, h
 			return nil, err
 		}
 		top := k
+		if since := k.filter.Since.UnixNano(); k.filter.Until.IsZero() && !slices.ContainsFunc(candidates, func(c executionRank) bool { return c.Time < since }) {
+			top.filter.Span = Span{} // Each has a call or finding in it.
+		}
 		top.among = keysOf(candidates)
 		slices.Sort(top.among)
 		top.among = slices.Compact(top.among)

@@ -68,19 +68,23 @@ func (r *Reader) BriefBreakdown(ctx context.Context, scope Scope, id string, few
 	return shares, r.addUsualness(ctx, group, shares[:min(few, len(shares))])
 }
 
+// scopesOf picks a group's rows in group_scopes.
+func (s *statement) scopesOf(group Group) string {
+	return join(s.equals("project_id", group.ProjectID), s.equals("pattern_id", group.PatternID), s.group(nil, group.GroupID))
+}
+
 func (r *Reader) shares(ctx context.Context, group Group) ([]Share, error) {
 	counts, err := r.store.Counts(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s := newStatement()
-	this := join(s.equals("project_id", group.ProjectID), s.equals("pattern_id", group.PatternID), s.group(nil, group.GroupID))
 	return collect(ctx, r, s, `
 		SELECT g.agent, g.tool_name, top_severity, `+store.Findings+` AS finding_count, `+store.Executions+`, earliest, latest, covered
 		FROM (
 			SELECT group_id, agent, tool_name, max(severity) AS top_severity, min(first_seen) AS earliest, max(last_seen) AS latest,
 				toBool(min(`+store.Allowlisted+`)) AS covered
-			FROM group_scopes WHERE `+this+` GROUP BY group_id, agent, tool_name
+			FROM group_scopes WHERE `+s.scopesOf(group)+` GROUP BY group_id, agent, tool_name
 		) AS g`+counts.Join(store.ShareCounts, s.group(nil, group.GroupID))+`
 		WHERE finding_count > 0 ORDER BY finding_count DESC, g.agent, g.tool_name LIMIT `+fmt.Sprint(maxShares),
 		func(s *Share) []any {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"picket/internal/store"
 )
 
@@ -20,18 +22,20 @@ func (r *Reader) CountInRange(ctx context.Context, scope Scope, f GroupFilter, g
 			return err
 		}
 	}
-	cut, err := r.partlyChosen(ctx, f, singles)
-	if err != nil || len(cut) == 0 {
+	var cut []Group
+	var periods *store.Periods
+	var both errgroup.Group
+	both.Go(func() (err error) { cut, err = r.partlyChosen(ctx, f, singles); return err })
+	if f.fitsPeriods() {
+		both.Go(func() (err error) { periods, err = r.periods(ctx, f.Span); return err })
+	}
+	if err := both.Wait(); err != nil || len(cut) == 0 {
 		return err
 	}
 	s := newStatement()
 	ids, projects := s.bind("Array(String)", column(cut, groupID)), s.oneOf("project_id", column(cut, projectID))
 	sql := "SELECT group_id, " + rowCounts + s.inRange("group_id IN "+ids, projects, f) + "GROUP BY group_id"
-	if f.fitsPeriods() {
-		periods, err := r.periods(ctx, f.Span)
-		if err != nil {
-			return err
-		}
+	if periods != nil {
 		counts := store.CountQuery{
 			Kinds: []string{store.ByGroup}, Projects: projects, Names: ids,
 			Columns: "name, severity, " + f.chosen("findings", ", ") + ", " + f.chosen("executions", ", "),

@@ -17,6 +17,12 @@ const topRows = 10
 // busySpan is the number of findings from which reading them all would make the overview slow.
 var busySpan uint64 = 500_000
 
+// IsBusy reports whether a span has so many findings that reading it takes a noticeable time.
+func (r *Reader) IsBusy(ctx context.Context, span Span) (bool, error) {
+	periods, err := r.periods(ctx, span)
+	return err == nil && periods.Writes() > busySpan, err
+}
+
 // Overview sums up a span. Its open ends are those of the traffic, which is counted to the minute.
 func (r *Reader) Overview(ctx context.Context, scope Scope, span Span) (Overview, error) {
 	return r.overview(ctx, scope, span, true)

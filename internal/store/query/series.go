@@ -108,5 +108,10 @@ func (r *Reader) Series(ctx context.Context, scope Scope, id string, span Span, 
 	}
 	s := newStatement()
 	counts := store.CountQuery{Kinds: []string{store.ByGroup}, Projects: s.equals("project_id", group.ProjectID), Names: s.bind("Array(String)", []string{id})}
+	// With one severity and nothing allowlisted, a period has one set of executions, whose size is stored.
+	err = r.one(ctx, s, "SELECT toBool(uniqExact(severity) = 1 AND NOT max("+store.Allowlisted+")) FROM group_scopes"+where(s.scopesOf(group)), &counts.WholeSteps)
+	if err != nil {
+		return Series{}, err
+	}
 	return r.series(ctx, s, steps, periods, counts, true)
 }

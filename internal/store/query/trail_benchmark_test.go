@@ -88,7 +88,7 @@ func BenchmarkTrail(b *testing.B) {
 	r, ctx, random := query.New(db), b.Context(), rand.New(rand.NewPCG(1, 2))
 	list := func(filter query.ExecutionFilter) query.Page[query.Execution] {
 		filter.Limit = 50
-		page, err := r.Executions(ctx, nil, filter)
+		page, err := r.Executions(store.WithSharedReads(ctx), nil, filter)
 		must(b, err)
 		if len(page.Items) == 0 {
 			b.Fatalf("no execution passes %+v", filter)
