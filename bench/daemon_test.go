@@ -126,10 +126,7 @@ func BenchmarkDaemon(b *testing.B) {
 	lines, size := events(b)
 	cluster := kafkatest.New(b)
 	feed := newFeeder(b, cluster, lines)
-	for feed.added < backlogFactor*copiesOf(size)*len(lines) {
-		feed.addEvents(perRequest)
-		feed.send(feed.encode())
-	}
+	feed.fill(backlogFactor * copiesOf(size) * len(lines))
 	fmt.Printf("\nFrom Kafka to ClickHouse, with the broker and the engine on the same cores: %d events\n", feed.added)
 
 	bare := float64(feed.added) / median(3, func() {
@@ -154,6 +151,25 @@ func BenchmarkDaemon(b *testing.B) {
 
 	delays := delaysUnder(b, feed, engine, peak/2)
 	report("produce to queryable, at half that", "p50 %.2f s, p99 %.2f s, of %d probes", delays[len(delays)/2].Seconds(), delays[len(delays)*99/100].Seconds(), len(delays))
+}
+
+func BenchmarkDaemonMemory(b *testing.B) {
+	lines, size := events(b)
+	cluster := kafkatest.New(b)
+	feed := newFeeder(b, cluster, lines)
+	fmt.Printf("\nThe daemon's memory, with the trail off\n")
+	for _, times := range []int{backlogFactor, 10 * backlogFactor} {
+		feed.fill(times * copiesOf(size) * len(lines))
+		drain(b, cluster, feed, fmt.Sprint(feed.added, " events"), program, b.TempDir(), 0, "PICKET_TRAIL_MODE=off").stop()
+	}
+}
+
+// fill sends events until the topic has so many.
+func (f *feeder) fill(events int) {
+	for f.added < events {
+		f.addEvents(perRequest)
+		f.send(f.encode())
+	}
 }
 
 // delaysUnder keeps up a load with probes in it, and returns how long after it was due each was seen by a query.

@@ -55,11 +55,10 @@ func appendRandomValues(values []uint64, result []byte, known knownSecrets) []ui
 }
 
 // appendRandomWords adds the values by which the random-looking words of a short text would be known as secrets.
-func appendRandomWords(values []uint64, content string) []uint64 {
-	if len(content) > maxSettings {
+func appendRandomWords(values []uint64, text string) []uint64 {
+	if len(text) > maxSettings {
 		return values
 	}
-	text := []byte(content)
 	for at := nextRandomRun(text, 0); at >= 0 && len(values) < maxActs; at = nextRandomRun(text, at) {
 		for at < len(text) && isAlphanumeric[text[at]] {
 			at++
@@ -73,7 +72,7 @@ const shortestRandom = 16
 
 // nextRandomRun returns the start of the next long run of letters and digits that has both, or -1. It reads from the far
 // end of each place where one could be, and so passes over most bytes.
-func nextRandomRun(text []byte, from int) int {
+func nextRandomRun[Text string | []byte](text Text, from int) int {
 	for end := from + shortestRandom; end <= len(text); end = from + shortestRandom {
 		start := end
 		for start > from && isAlphanumeric[text[start-1]] {
@@ -83,7 +82,7 @@ func nextRandomRun(text []byte, from int) int {
 			for end < len(text) && isAlphanumeric[text[end]] {
 				end++
 			}
-			if hasRandomRun(text[start:end]) {
+			if hasRandomRun([]byte(text[start:end])) {
 				return start
 			}
 			start = end

@@ -14,6 +14,8 @@ import (
 const (
 	maxCountedExecutions = 2_000_000
 	quietDiscount        = 4
+	// streamedEvents fill a flush that goes to no store. A longer list would leave the cache before it is written.
+	streamedEvents = 1024
 )
 
 // collector takes scanned jobs in the order they were submitted and fills the next flush.
@@ -50,7 +52,7 @@ func (p *Pipeline) collectJobs(flushes chan<- *flush) {
 			parts  <-chan *part
 			writer chan<- *flush
 		)
-		full := c.next.bytes >= p.options.BatchBytes
+		full := c.next.bytes >= p.options.BatchBytes || p.options.History == nil && len(c.next.events) >= streamedEvents
 		switch {
 		case full:
 		case head == nil:

@@ -99,6 +99,7 @@ func (flags *hookFlags) run(cmd *cobra.Command) error {
 				return options, configErr
 			}
 			options = daemon.PipelineOptions(to.Config, to.Logger)
+			daemon.PaceCollector(cmd.Context())
 			options.Detector, err = daemon.NewDetector(to.Config)
 			return options, err
 		},

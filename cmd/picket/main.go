@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -26,18 +25,7 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 // commands is filled by each command's own file.
 var commands []func() *cobra.Command
 
-func main() {
-	// The live heap is a few megabytes, which the collector would mark many times a second. These pages are never
-	// touched and so take no memory, but it counts them, and runs that much less often. They are in pieces because
-	// Go clears the whole of one that starts in used memory.
-	var ballast [32][]byte
-	for i := range ballast {
-		ballast[i] = make([]byte, 1<<20)
-	}
-	code := run()
-	runtime.KeepAlive(&ballast)
-	os.Exit(code)
-}
+func main() { os.Exit(run()) }
 
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

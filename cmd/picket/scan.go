@@ -96,6 +96,7 @@ The exit code is 0, or 1 when --fail-on is reached, or 2 on an error, such as a 
 func scanFormats() []string { return append([]string{autoFormat}, telemetry.Formats()...) }
 
 func runScan(cmd *cobra.Command, flags *scanFlags, options scan.Options) error {
+	daemon.PaceCollector(cmd.Context())
 	cfg, logger, err := loadConfig(cmd)
 	if err != nil {
 		return err
