@@ -26,9 +26,11 @@ type Detector struct {
 	shared  *ruleSet
 	custom  map[string]*ruleSet
 	// chains are those of every project together. See chainsOf.
-	chains      []*rules.Rule
-	tools       *call.Tools
-	deobfuscate bool
+	chains []*rules.Rule
+	// takesAnyValue says that some chain can use a value from a call that has no finding.
+	takesAnyValue bool
+	tools         *call.Tools
+	deobfuscate   bool
 }
 
 // New compiles the rules. Its error names the first rule that is wrong.

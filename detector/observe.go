@@ -128,13 +128,14 @@ func (o *observer) hasRoom(name string) bool {
 func (o *observer) readTexts(known knownSecrets) {
 	var byUser, inResult, inSettings, random []uint64
 	wasRefused := o.event.Outcome == telemetry.Denied
+	wantsValues := o.detector.takesAnyValue || !o.calls.hasArguments || len(o.matches) > 0
 	for i := range o.event.Texts {
 		text := &o.event.Texts[i]
 		if text.Place != telemetry.Prompt && text.Place != telemetry.Result && text.Place != telemetry.Description {
 			continue
 		}
 		wasRefused = wasRefused || o.event.Outcome == telemetry.Failed && saysRefused(text.Value)
-		if text.Place == telemetry.Result {
+		if text.Place == telemetry.Result && wantsValues {
 			random = appendRandomValues(random, text.Value, known)
 		}
 		addressesIn(text.Value, o.texts.signsOf(i), func(start int, a address) {

@@ -15,6 +15,20 @@ func (d *Detector) gatherChains() {
 	for _, project := range slices.Sorted(maps.Keys(d.custom)) {
 		d.chains = append(d.chains, d.custom[project].chains...)
 	}
+	d.takesAnyValue = slices.ContainsFunc(d.chains, takesAnyValue)
+}
+
+// takesAnyValue is false if each gets_value of a chain must be in the same call as a finding.
+func takesAnyValue(rule *rules.Rule) bool {
+	steps := rule.Chain.Sequence()
+	for i := range steps {
+		followsFinding := steps[i].Act == getsValue && i > 0 && i < len(steps)-1 &&
+			!hasAlternative(&steps[i-1], func(s *rules.Step) bool { return !selectsFindings(s) })
+		if !followsFinding && hasAlternative(&steps[i], func(s *rules.Step) bool { return s.Act == getsValue }) {
+			return true
+		}
+	}
+	return false
 }
 
 // chainsOf returns the chains that run in a project, at the severity that they have there.
