@@ -26,6 +26,7 @@ const (
 	// The daemon reads this many times what scan does, so that its start and its last write count for little.
 	backlogFactor = 5
 	perRequest    = 1000
+	longestDrain  = 10 * time.Minute
 	steadyFor     = 20 * time.Second
 	probeEvery    = 50 * time.Millisecond
 )
@@ -80,7 +81,11 @@ func drain(b *testing.B, cluster *kafkatest.Cluster, feed *feeder, name, program
 	d := serve(b, program, variables, "--data-dir", dataDir,
 		"--kafka-brokers", strings.Join(cluster.Brokers, ","), "--kafka-topics", feed.topic, "--kafka-group", group)
 	start := time.Now()
-	cluster.AwaitCaughtUp(group, feed.topic)
+	for !cluster.CaughtUp(group, feed.topic) {
+		if time.Sleep(20 * time.Millisecond); time.Since(start) > longestDrain {
+			b.Fatalf("%s has not committed the backlog after %s", name, longestDrain)
+		}
+	}
 	perSecond, share := float64(feed.added)/time.Since(start).Seconds(), ""
 	if earlier > 0 {
 		share = fmt.Sprintf(", %.0f%% of the release's rate", 100*perSecond/earlier)
