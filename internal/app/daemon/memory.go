@@ -17,7 +17,7 @@ func limitMemory(ctx context.Context) {
 		return
 	}
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
-	least := int64(288+32*min(runtime.GOMAXPROCS(0), 3)) << 20
+	least := int64(256+32*min(runtime.GOMAXPROCS(0), 3)) << 20
 	followHeap(ctx, 200*time.Millisecond, func(live int64) { debug.SetMemoryLimit(max(least, live/4*5)) })
 }
 
