@@ -34,7 +34,7 @@ func (r *Reader) CountInRange(ctx context.Context, scope Scope, f GroupFilter, g
 	}
 	s := newStatement()
 	ids, projects := s.bind("Array(String)", column(cut, groupID)), s.oneOf("project_id", column(cut, projectID))
-	sql := "SELECT group_id, " + rowCounts + s.inRange("group_id IN "+ids, projects, f) + "GROUP BY group_id"
+	sql := "SELECT group_id, " + rowCounts + s.inRange("group_id IN "+ids, projects, f, f.Since.IsZero()) + "GROUP BY group_id"
 	if periods != nil {
 		counts := store.CountQuery{
 			Kinds: []string{store.ByGroup}, Projects: projects, Names: ids,
@@ -61,7 +61,7 @@ func (r *Reader) Totals(ctx context.Context, scope Scope, f GroupFilter) (c Cove
 	}
 	projects := join(s.within(scope), s.oneOf("project_id", f.Projects))
 	if !f.fitsPeriods() {
-		findings := "SELECT count() FROM " + s.inRange("group_id GLOBAL IN (SELECT group_id FROM ("+selection+"))", projects, f)
+		findings := "SELECT count() FROM " + s.inRange("group_id GLOBAL IN (SELECT group_id FROM ("+selection+"))", projects, f, false)
 		err = r.one(ctx, s, "SELECT count(), assumeNotNull(("+findings+")) FROM ("+selection+")", &c.Groups, &c.Findings)
 		return c, err
 	}
@@ -104,7 +104,7 @@ func (r *Reader) countFlood(ctx context.Context, scope Scope, f GroupFilter, flo
 	}
 	var count Tally
 	narrowed := join(s.equals("project_id", flood.ProjectID), s.hours(Span{flood.FirstSeen, flood.LastSeen.Add(1)}))
-	err = r.one(ctx, s, "SELECT "+rowCounts+s.inRange("group_id GLOBAL IN (SELECT group_id FROM ("+selection+"))", narrowed, f), tallyCounts(&count)...)
+	err = r.one(ctx, s, "SELECT "+rowCounts+s.inRange("group_id GLOBAL IN (SELECT group_id FROM ("+selection+"))", narrowed, f, false), tallyCounts(&count)...)
 	flood.setInRange(count)
 	return err
 }
@@ -168,9 +168,10 @@ func (r *Reader) partlyChosen(ctx context.Context, f GroupFilter, groups []Group
 const rowCounts = "count(), uniqCombined64(execution_key) FROM "
 
 // inRange is the table and the conditions of the findings that a filter chooses. narrowed helps the index of finding_times.
-func (s *statement) inRange(groups, narrowed string, f GroupFilter) string {
+// byGroup chooses finding_rows instead, which is faster for a few groups over all time.
+func (s *statement) inRange(groups, narrowed string, f GroupFilter, byGroup bool) string {
 	chosen := join(groups, s.matching(groups, f.findings()), s.severities(f), f.shown())
-	if f.needsRows() {
+	if byGroup || f.needsRows() {
 		return "finding_rows AS f FINAL" + where(chosen)
 	}
 	return "finding_times FINAL" + where(chosen, narrowed, s.hours(f.Span), "NOT superseded")
