@@ -69,6 +69,9 @@ const (
 	ByGroup   = "group"
 )
 
+// allProjects starts the kind of a row that adds up those of every project. It has fewer sets to merge.
+const allProjects = "all "
+
 var nameColumns = map[string]string{Total: "''", ByPattern: "pattern_id", ByAgent: "agent", ByGroup: "group_id"}
 
 // CountQuery asks for the counts of some kinds.
@@ -97,7 +100,7 @@ type countColumn struct {
 // countColumns are those of period_counts. at stands for width and start, and is a time in the row's step. Sets are
 // states, and execution_count is what they leave out.
 var countColumns = map[string]countColumn{
-	"kind":            {stored: "toString(p.kind)", found: "$kind", isKey: true},
+	"kind":            {stored: "substringIndex(toString(p.kind), ' ', -1)", found: "$kind", isKey: true},
 	"name":            {found: "$name", isKey: true},
 	"project_id":      {found: "f.project_id", isKey: true},
 	"at":              {stored: "start", found: "$at", isKey: true},
@@ -137,7 +140,10 @@ func (c Cover) SQL(q CountQuery, params Params) string {
 		params["stale"], fresh = c.stale, "project_id NOT IN {stale:Array(String)}"
 		hours += " OR project_id IN {stale:Array(String)} AND (" + hourRanges(c.all) + ")"
 	}
-	var names string
+	var names, summed string
+	if q.Projects+fresh == "" && !slices.Contains(q.Kinds, ByGroup) {
+		summed = allProjects
+	}
 	if q.Names != "" {
 		names = "name IN " + q.Names
 	}
@@ -155,7 +161,7 @@ func (c Cover) SQL(q CountQuery, params Params) string {
 	stored := func(periods []string, expression func(countColumn) string) {
 		if len(periods) > 0 {
 			parts = append(parts, q.selected(expression)+" FROM period_counts AS p FINAL PREWHERE "+
-				all("p.kind IN ('"+strings.Join(q.Kinds, "', '")+"')", names, "(width, start) IN ["+strings.Join(periods, ", ")+"]", q.Projects, fresh)+
+				all("p.kind IN ('"+summed+strings.Join(q.Kinds, "', '"+summed)+"')", names, "(width, start) IN ["+strings.Join(periods, ", ")+"]", q.Projects, fresh)+
 				" WHERE p.findings + p.hidden_findings > 0")
 		}
 	}

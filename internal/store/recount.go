@@ -152,18 +152,16 @@ func (s *Store) countPeriod(ctx context.Context, p *Periods, r recount, basis ba
 	if len(r.projects) > 0 {
 		projects = "project_id IN {projects:Array(String)}"
 	}
+	counts := CountQuery{Kinds: []string{Total, ByPattern, ByAgent, ByGroup}, Columns: allCountColumns, Projects: projects}
+	these := fmt.Sprintf("width = %d AND start IN (%s)", r.width, numbers(r.starts))
 	// Rows that are there already come in empty, so that one with no finding left is set to zero.
-	err := s.Exec(ctx, fmt.Sprintf(`INSERT INTO period_counts
-		SELECT kind, name, %[1]d, intDiv(at, %[1]d) * %[1]d AS period, project_id, severity,
-			sum(findings), sum(hidden_findings), sumForEach(severities),
-			finalizeAggregation(uniqCombined64MergeState(executions) AS merged), CAST(merged, 'String'),
-			CAST(uniqCombined64MergeState(hidden_executions), 'String'), groupUniqArrayArray(groups), groupUniqArrayArray(hidden_groups),
-			{version:DateTime64(3)}
-		FROM (%[2]s
-			UNION ALL SELECT toString(kind), name, project_id, start, severity, 0, 0, [], 0, %[3]s, %[3]s, [], [] FROM period_counts WHERE %[4]s
-		) GROUP BY kind, name, period, project_id, severity`+spill+", max_block_size = 8192, min_insert_block_size_bytes = 64000000",
-		r.width, cover.SQL(CountQuery{Kinds: []string{Total, ByPattern, ByAgent, ByGroup}, Columns: allCountColumns, Projects: projects}, params), noExecutions,
-		all("kind IN (1, 2, 3, 4)", fmt.Sprintf("width = %d AND start IN (%s)", r.width, numbers(r.starts)), projects)), params)
+	err := s.addUp(ctx, r.width, "kind", "project_id", cover.SQL(counts, params)+fmt.Sprintf(`
+		UNION ALL SELECT toString(kind), name, project_id, start, severity, 0, 0, [], 0, %s, %[1]s, [], [] FROM period_counts WHERE %s`,
+		noExecutions, all("kind IN (1, 2, 3, 4)", these, projects)), params)
+	if err == nil {
+		err = s.addUp(ctx, r.width, "concat('"+allProjects+"', kind)", "''", counts.selected(func(column countColumn) string { return column.stored })+
+			" FROM period_counts AS p FINAL WHERE "+all("p.kind IN (1, 2, 3)", these), params)
+	}
 	if err != nil {
 		return err
 	}
@@ -177,4 +175,16 @@ func (s *Store) countPeriod(ctx context.Context, p *Periods, r recount, basis ba
 		}
 	}
 	return s.Insert(ctx, "counted_periods (width, start, as_of, first_ingested_at, allowlists, ingested_at)", rows...)
+}
+
+// addUp stores the sums of a query of allCountColumns as periods of a width. kind and project are expressions.
+func (s *Store) addUp(ctx context.Context, width int64, kind, project, rows string, params Params) error {
+	return s.Exec(ctx, fmt.Sprintf(`INSERT INTO period_counts
+		SELECT %[1]s AS summed_kind, name, %[2]d, intDiv(at, %[2]d) * %[2]d AS period, %[3]s AS project, severity,
+			sum(findings), sum(hidden_findings), sumForEach(severities),
+			finalizeAggregation(uniqCombined64MergeState(executions) AS merged), CAST(merged, 'String'),
+			CAST(uniqCombined64MergeState(hidden_executions), 'String'), groupUniqArrayArray(groups), groupUniqArrayArray(hidden_groups),
+			{version:DateTime64(3)}
+		FROM (%[4]s) GROUP BY summed_kind, name, period, project, severity`+spill+", max_block_size = 8192, min_insert_block_size_bytes = 64000000",
+		kind, width, project, rows), params)
 }

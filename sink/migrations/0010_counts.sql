@@ -60,7 +60,8 @@ CREATE MATERIALIZED VIEW IF NOT EXISTS fill_finding_times {{onCluster}} TO {{loc
 -- a row. The columns named hidden are for what the allowlist covered. Sets of executions are uniqCombined64 states,
 -- kept as strings so that a read decodes only those that it uses.
 CREATE TABLE IF NOT EXISTS {{local "period_counts"}} {{onCluster}} (
-    kind Enum8('total' = 1, 'pattern' = 2, 'agent' = 3, 'group' = 4),
+    -- The last three kinds are the first three added up over all projects.
+    kind Enum8('total' = 1, 'pattern' = 2, 'agent' = 3, 'group' = 4, 'all total' = 5, 'all pattern' = 6, 'all agent' = 7),
     name String,
     width UInt32,
     start UInt32,
