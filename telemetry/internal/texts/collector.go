@@ -129,19 +129,22 @@ func (c *Collector) Walk(key []byte, v value) {
 			c.path = c.path[:outer]
 		}
 	case jsontape.Array:
-		if (c.Place == Arguments || c.Place == Unstructured) && c.commandLine(key, v) {
-			return
+		if c.Place != Arguments && c.Place != Unstructured || !c.commandLine(key, v) {
+			c.walkList(key, v)
 		}
-		isCopy := c.copies != nil && c.nesting == 1 && c.copies.Holds(v)
-		for i, element := range v.Elements() {
-			outer := c.PushIndex(i)
-			if isCopy {
-				c.walkCopy(key, i, element)
-			} else {
-				c.Walk(key, element)
-			}
-			c.path = c.path[:outer]
+	}
+}
+
+func (c *Collector) walkList(key []byte, list value) {
+	isCopy := c.copies != nil && c.nesting == 1 && c.copies.Holds(list)
+	for i, element := range list.Elements() {
+		outer := c.PushIndex(i)
+		if isCopy {
+			c.walkCopy(key, i, element)
+		} else {
+			c.Walk(key, element)
 		}
+		c.path = c.path[:outer]
 	}
 }
 
