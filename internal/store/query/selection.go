@@ -24,8 +24,7 @@ func (s *statement) identity(scope Scope, f GroupFilter) string {
 	if f.AlertID != "" {
 		alerted = "toString(group_id) GLOBAL IN (SELECT arrayJoin(group_ids) FROM alert_ledger FINAL WHERE kind = 'alert' AND key = " + s.text(f.AlertID) + ")"
 	}
-	return join(s.within(scope), s.oneOf("project_id", f.Projects), s.oneOf("detector", f.Detectors),
-		s.oneOf("pattern_id", f.Patterns), s.groupIDs(f.GroupIDs), alerted)
+	return join(s.scoped(scope, f), s.oneOf("detector", f.Detectors), alerted)
 }
 
 // selectionColumns are those that every selection starts with.
