@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"picket/internal/store"
 	"picket/rules"
@@ -117,7 +118,8 @@ func (k ranking) fromTheTop(ctx context.Context, detail store.Detail, few int, h
 			return nil, err
 		}
 		top := k
-		if since := k.filter.Since.UnixNano(); k.filter.Until.IsZero() && !slices.ContainsFunc(candidates, func(c executionRank) bool { return c.Time < since }) {
+		isEarlier := func(c executionRank) bool { return time.Unix(0, c.Time).Before(k.filter.Since) }
+		if k.filter.Until.IsZero() && !slices.ContainsFunc(candidates, isEarlier) {
 			top.filter.Span = Span{} // Each has a call or finding in it.
 		}
 		top.among = keysOf(candidates)
