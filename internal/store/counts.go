@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,10 +19,16 @@ type Counts struct {
 	epoch, asOf, expiryChecked, now uint64
 	// pending is the number of findings written since asOf, up to maxPending.
 	pending uint64
+	// listed has the execution keys of those findings by their group, or is nil if there are too many to name.
+	listed map[string][]uint64
 }
 
-// maxPending is where counting from nothing becomes cheaper than adding.
-const maxPending = 1_000_000
+const (
+	// maxPending is where counting from nothing becomes cheaper than adding.
+	maxPending = 1_000_000
+	// maxListed bounds the executions that a query names.
+	maxListed = 1000
+)
 
 // Counts reads how far the counting has come.
 func (s *Store) Counts(ctx context.Context) (Counts, error) {
@@ -28,33 +36,58 @@ func (s *Store) Counts(ctx context.Context) (Counts, error) {
 }
 
 func (s *Store) readCounts(ctx context.Context) (c Counts, err error) {
+	var groups []string
+	var executions []uint64
 	err = s.Query(ctx, `
 		WITH assumeNotNull((SELECT max((epoch, as_of, expiry_checked)) FROM count_progress)) AS progress
-		SELECT progress.1, progress.2, progress.3, toUInt64(toUnixTimestamp64Milli(now64(3))), count() FROM (
-			SELECT 1 FROM execution_findings WHERE ingested_at >= fromUnixTimestamp64Milli(toInt64(progress.2), 'UTC')
+		SELECT progress.1, progress.2, progress.3, toUInt64(toUnixTimestamp64Milli(now64(3))), count(),
+			(groupArray(`+fmt.Sprint(maxListed)+`)((group_id, execution_key)) AS first).1, first.2
+		FROM (
+			SELECT group_id, execution_key FROM execution_findings WHERE ingested_at >= fromUnixTimestamp64Milli(toInt64(progress.2), 'UTC')
 			LIMIT `+fmt.Sprint(maxPending)+`)`, nil,
-		func(scan Scan) error { return scan(&c.epoch, &c.asOf, &c.expiryChecked, &c.now, &c.pending) })
+		func(scan Scan) error {
+			return scan(&c.epoch, &c.asOf, &c.expiryChecked, &c.now, &c.pending, &groups, &executions)
+		})
+	if c.pending <= maxListed {
+		c.listed = map[string][]uint64{}
+		for i, group := range groups {
+			c.listed[group] = append(c.listed[group], executions[i])
+		}
+	}
 	return c, err
 }
 
-// CountTable is a table of counts, with the columns that identify a row, and all its keys.
-type CountTable struct{ name, identity, keys string }
+// Of narrows the counts to some groups, unless none is given.
+func (c Counts) Of(groups ...string) Counts {
+	if c.listed == nil || len(groups) == 0 {
+		return c
+	}
+	all := c.listed
+	c.listed, c.pending = map[string][]uint64{}, 0
+	for _, group := range groups {
+		c.listed[group] = all[group]
+		c.pending += uint64(len(all[group]))
+	}
+	return c
+}
+
+// CountTable is a table of counts, with the columns that identify a row, and all its keys. on joins it, as $, to g.
+type CountTable struct{ name, identity, keys, on string }
 
 // The counts of each group, and of each agent and tool within a group.
 var (
-	GroupCounts = CountTable{"group_counts", "group_id", "group_id, project_id, detector, pattern_id"}
-	ShareCounts = CountTable{"share_counts", "group_id, agent, tool_name", "group_id, agent, tool_name"}
+	// A join of all groups is built in half the time on a number.
+	GroupCounts = CountTable{"group_counts", "group_id", "group_id, project_id, detector, pattern_id", "cityHash64($.group_id) = cityHash64(g.group_id)"}
+	ShareCounts = CountTable{
+		"share_counts", "group_id, agent, tool_name", "group_id, agent, tool_name", "$.group_id = g.group_id AND $.agent = g.agent AND $.tool_name = g.tool_name",
+	}
 )
 
 // Join adds the counts to a table that is called g and has their keys. It then has Findings and Executions.
 // where is a condition on the keys.
 func (c Counts) Join(t CountTable, where string) string {
-	var on []string
-	for key := range strings.SplitSeq(t.identity, ", ") {
-		on = append(on, "$."+key+" = g."+key)
-	}
 	joined := func(name, query string) string {
-		return " GLOBAL LEFT JOIN (" + query + ") AS " + name + " ON " + strings.ReplaceAll(strings.Join(on, " AND "), "$", name)
+		return " GLOBAL ANY LEFT JOIN (" + query + ") AS " + name + " ON " + strings.ReplaceAll(t.on, "$", name)
 	}
 	stored := "SELECT " + t.identity + ", as_of, findings, executions"
 	from := " FROM " + t.name + " FINAL WHERE " + where
@@ -74,8 +107,11 @@ const (
 // times, and those of executions as negative ones.
 func (c Counts) later(keys, where string) string {
 	// Only executions that were written to can have a new finding. All their rows are read, to tell it from a replay.
-	written := join("severity IN (1, 2, 3, 4)", c.writtenExecutions(where), where)
-	return firstArrivals(keys, written, fmt.Sprintf(
+	written := c.writtenExecutions(where)
+	if c.listed != nil {
+		written = "execution_key IN (" + numbers(distinct(slices.Concat(slices.Collect(maps.Values(c.listed))...))) + ")"
+	}
+	return firstArrivals(keys, join("severity IN (1, 2, 3, 4)", written, where), fmt.Sprintf(
 		"arrayFilter(at -> abs(at) >= %d, arrayConcat(groupArray(arrived), arrayMap(at -> -at, minMap([execution_key], [arrived]).2))) AS later", c.asOf))
 }
 

@@ -79,7 +79,7 @@ type CountQuery struct {
 	Kinds []string
 	// Columns lists some of countColumns, with commas. Each costs time to plan, whether or not it is used.
 	Columns string
-	// Projects is a condition on project_id, and Names a list for IN. Either may be empty.
+	// Projects is a condition on project_id, and Names a list for IN, which goes with one kind. Either may be empty.
 	Projects, Names string
 	// WholeSteps gives the executions of a period that is a whole step as a number, and leaves its set empty.
 	WholeSteps bool
@@ -175,21 +175,18 @@ func (c Cover) SQL(q CountQuery, params Params) string {
 
 // fromFindings counts the hours that no period covers.
 func (c Cover) fromFindings(q CountQuery, hours string) string {
-	var pairs, named, keys []string
+	var pairs, keys []string
 	for _, kind := range q.Kinds {
 		pairs = append(pairs, fmt.Sprintf("('%s', CAST(%s, 'String'))", kind, nameColumns[kind]))
-		if q.Names != "" {
-			named = append(named, nameColumns[kind]+" IN "+q.Names)
-		}
 	}
 	with, kind, name := "WITH toUInt8("+Allowlisted+") AS hidden", "'"+q.Kinds[0]+"'", "CAST("+nameColumns[q.Kinds[0]]+", 'String')"
 	if len(q.Kinds) > 1 {
 		with, kind, name = with+", arrayJoin(["+strings.Join(pairs, ", ")+"]) AS pair", "pair.1", "pair.2"
-		if q.Names != "" {
-			named = []string{"name IN " + q.Names}
-		}
 	}
-	var since, until, grouped string
+	var named, since, until, grouped string
+	if q.Names != "" {
+		named = nameColumns[q.Kinds[0]] + " IN " + q.Names
+	}
 	if !c.since.IsZero() {
 		since = "timestamp >= toDateTime64('" + timeParam(c.since) + "', 9, 'UTC')"
 	}
@@ -211,7 +208,7 @@ func (c Cover) fromFindings(q CountQuery, hours string) string {
 	filled := strings.NewReplacer("$kind", kind, "$name", name, "$at", at)
 	return "(" + with + " " + q.selected(func(column countColumn) string { return filled.Replace(column.found) }) +
 		" FROM finding_times AS f FINAL PREWHERE " + all(hours, q.Projects) +
-		" WHERE " + all("NOT superseded", since, until, strings.Join(named, " OR ")) + grouped + ")"
+		" WHERE " + all("NOT superseded", since, until, named) + grouped + ")"
 }
 
 // GroupHash is how the column groups holds a group.
@@ -230,6 +227,6 @@ func all(conditions ...string) string {
 	return join(slices.DeleteFunc(conditions, func(c string) bool { return c == "" })...)
 }
 
-func numbers(values []int64) string {
+func numbers[T int64 | uint64](values []T) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(values), "[]"), " ", ", ")
 }

@@ -64,6 +64,10 @@ func (s *Store) Query(ctx context.Context, sql string, params Params, each func(
 	if err != nil {
 		return err
 	}
+	if !s.layout.sharded() {
+		// GLOBAL copies a subquery's rows into a temporary table, even with no other shard to send it to.
+		sql = strings.ReplaceAll(sql, "GLOBAL ", "")
+	}
 	var stopped error
 	err = s.read(ctx, func(ctx context.Context) (bool, error) {
 		rows, err := s.conn.Query(ctx, sql, params.named(sql)...)

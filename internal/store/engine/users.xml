@@ -11,6 +11,9 @@
             <compile_aggregate_expressions>0</compile_aggregate_expressions>
             <compile_sort_description>0</compile_sort_description>
             <use_statistics>0</use_statistics>
+            <join_algorithm>hash</join_algorithm>
+            <query_plan_remove_unused_columns>0</query_plan_remove_unused_columns>
+            <split_intersecting_parts_ranges_into_layers_final>0</split_intersecting_parts_ranges_into_layers_final>
             {{- if .Temporary}}
             <fsync_metadata>0</fsync_metadata>
             {{- end}}

@@ -82,14 +82,14 @@ func fill(b *testing.B, db *store.Store) {
 	}
 }
 
-// fillToNow goes on at the same rate for the time that has passed, so that the present hour is as busy as on a live store.
-func fillToNow(b *testing.B, db *store.Store) {
+// fillUpTo goes on at the same rate for the time that has passed, so that the present hour is as busy as on a live store.
+func fillUpTo(b *testing.B, db *store.Store, end time.Time) {
 	const month = 30 * 24 * time.Hour
 	var first time.Time
 	var stored int64
 	must(b, db.Query(b.Context(), "SELECT (SELECT min(first_seen) FROM group_summaries)::DateTime64(9), max(source_offset) + 1 FROM finding_rows WHERE source_topic != ''", nil,
 		func(scan store.Scan) error { return scan(&first, &stored) }))
-	due := int64(float64(*benchFindings) * float64(time.Since(first)) / float64(month))
+	due := int64(float64(*benchFindings) * float64(end.Sub(first)) / float64(month))
 	for _, statement := range []string{madeUpTraffic, madeUpFindings} {
 		must(b, db.Exec(b.Context(), statement, store.Params{
 			"groups": *benchGroups, "total": *benchFindings, "end": first.Add(month), "from": stored, "count": max(due-stored, 0),
@@ -111,6 +111,9 @@ func catchUp(b *testing.B, db *store.Store) {
 	}
 	for i := range 5 {
 		storetest.Write(b, db, finding("project0", "pattern0", fmt.Sprint("new ", i), i, at(time.Now()), by("newcomer", "bash"), severity(rules.High)))
+	}
+	for storetest.Rows(b, db, "SELECT count() FROM system.merges") != "(0)" {
+		time.Sleep(time.Second)
 	}
 }
 
@@ -142,11 +145,8 @@ func BenchmarkPages(b *testing.B) {
 		fill(b, db)
 		recount(b, db)
 	}
-	fillToNow(b, db)
+	fillUpTo(b, db, time.Now())
 	catchUp(b, db)
-	for storetest.Rows(b, db, "SELECT count() FROM system.merges") != "(0)" {
-		time.Sleep(time.Second)
-	}
 	r, ctx, random := query.New(db), b.Context(), rand.New(rand.NewPCG(1, 2))
 	list := func(filter query.GroupFilter) query.Page[query.Group] {
 		filter.Limit = cmp.Or(filter.Limit, 50)
@@ -198,6 +198,16 @@ func BenchmarkPages(b *testing.B) {
 		})
 		timed(b, db, "queue_"+span, func(int) { open("/groups?since=" + span) })
 	}
+	// Between two counts, a daemon has about five seconds of findings that a page must add.
+	b.Run("arriving", func(b *testing.B) {
+		now := time.Now()
+		fillUpTo(b, db, now.Add(-5*time.Second))
+		catchUp(b, db)
+		fillUpTo(b, db, now)
+		timed(b, db, "queue", func(int) { open("/groups") })
+		timed(b, db, "group_largest", func(int) { open("/groups/" + largest.GroupID) })
+		timed(b, db, "overview_30d", func(int) { open("/?range=30d") })
+	})
 }
 
 // engineCPU is the processor time that the engine's queries and merges have used.

@@ -85,6 +85,9 @@ func (m *model) check(t *testing.T, when string, r *query.Reader, span query.Spa
 	}
 
 	id := listed[0].GroupID
+	alone, err := r.Group(ctx, nil, id)
+	must(t, err)
+	expect(t, when+"the largest group, read alone", [2]uint64{alone.Findings, alone.Executions}, [2]uint64{listed[0].Findings, listed[0].Executions})
 	inSpan := func(f *sink.Finding) bool { return f.GroupID == id && within(f, span.Since, span.Until) }
 	series, err := r.Series(ctx, nil, id, span, 0)
 	must(t, err)
@@ -165,6 +168,9 @@ func TestCountsAreExactWhateverHasBeenCounted(t *testing.T) {
 		add(10)
 	}
 	check("after half a recount")
+	add(1001)
+	m.write(t, other, all[30:60]...)
+	check("after more findings than a query can name")
 
 	moved := slices.Clone(all[100:160])
 	for i := range moved {

@@ -183,15 +183,17 @@ func (r *Reader) findingRows(ctx context.Context, refs []findingRef) (map[string
 	for i, p := range refs {
 		keys[i] = fmt.Sprintf("(x'%x', %d, x'%s')", p.Group, p.Execution, p.Finding)
 	}
+	executions := keyList(refs, func(p findingRef) uint64 { return p.Execution })
+	// The narrowest column rules out nearly every row that the index leaves.
 	return keyed[string](ctx, r, newStatement(), `
 		SELECT lower(hex(finding_key)), group_id, detector, pattern_id, snippet, severity, project_id, agent, execution_id,
 			event_id, sequence, tool_name, tool_call_id, field, evidence, match_start, match_end, decoded_by, timestamp,
 			time_replaced, backfill, toBool(`+store.Allowlisted+`), use, call_key, host, CAST(labels, 'Map(String, String)'), steps,
 			`+store.Outcome+`, `+sourceColumns+`
 		FROM (
-			SELECT * FROM finding_rows PREWHERE (group_id, execution_key, finding_key) IN (`+strings.Join(keys, ", ")+`)
+			SELECT * FROM finding_rows PREWHERE execution_key IN (`+executions+`) AND (group_id, execution_key, finding_key) IN (`+strings.Join(keys, ", ")+`)
 			ORDER BY precedence DESC, ingested_at DESC LIMIT 1 BY finding_key
-		) AS f`+store.JoinOutcomes(keyList(refs, func(p findingRef) uint64 { return p.Execution })),
+		) AS f`+store.JoinOutcomes(executions),
 		func(f *findingRow) []any {
 			return append([]any{&f.GroupID, &f.Detector, &f.PatternID, &f.Snippet, severityField(&f.Severity), &f.ProjectID,
 				&f.Agent, &f.ExecutionID, &f.EventID, &f.Sequence, &f.ToolName, &f.ToolCallID, &f.Field, &f.Evidence, &f.start,

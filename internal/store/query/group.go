@@ -85,7 +85,7 @@ func (r *Reader) shares(ctx context.Context, group Group) ([]Share, error) {
 			SELECT group_id, agent, tool_name, max(severity) AS top_severity, min(first_seen) AS earliest, max(last_seen) AS latest,
 				toBool(min(`+store.Allowlisted+`)) AS covered
 			FROM group_scopes WHERE `+s.scopesOf(group)+` GROUP BY group_id, agent, tool_name
-		) AS g`+counts.Join(store.ShareCounts, s.group(nil, group.GroupID))+`
+		) AS g`+counts.Of(group.GroupID).Join(store.ShareCounts, s.group(nil, group.GroupID))+`
 		WHERE finding_count > 0 ORDER BY finding_count DESC, g.agent, g.tool_name LIMIT `+fmt.Sprint(maxShares),
 		func(s *Share) []any {
 			return []any{&s.Agent, &s.ToolName, severityField(&s.Severity), &s.Findings, &s.Executions, &s.FirstSeen, &s.LastSeen, &s.Allowlisted}

@@ -87,21 +87,36 @@ func (r *Reader) tops(ctx context.Context, scope Scope, cover store.Cover, withE
 		ORDER BY total DESC, name LIMIT `+fmt.Sprint(topRows)+" BY kind",
 		func(t *row) []any { return []any{&t.kind, &t.Name, severityField(&t.Severity), &t.Findings} })
 	tops := map[string][]Tally{store.ByPattern: {}, store.ByAgent: {}}
-	var executions map[string]uint64
-	if err == nil && withExecutions && len(rows) > 0 {
-		names := make([]string, len(rows))
-		for i, t := range rows {
-			names[i] = t.Name
-		}
-		counts.Names, counts.Columns = s.bind("Array(String)", names), "kind, name, executions"
-		executions, err = keyed[string](ctx, r, s, "SELECT concat(kind, name), uniqCombined64Merge(executions) FROM ("+
-			cover.SQL(counts, s.params)+") GROUP BY kind, name", func(count *uint64) []any { return []any{count} })
-	}
 	for _, t := range rows {
-		t.Executions = min(executions[t.kind+t.Name], t.Findings)
 		tops[t.kind] = append(tops[t.kind], t.Tally)
 	}
+	if err == nil && withExecutions {
+		// ClickHouse merges a query's sets on one core.
+		both, ctx := errgroup.WithContext(ctx)
+		for kind, tallies := range tops {
+			both.Go(func() error { return r.addExecutions(ctx, scope, cover, kind, tallies) })
+		}
+		err = both.Wait()
+	}
 	return tops[store.ByPattern], tops[store.ByAgent], err
+}
+
+func (r *Reader) addExecutions(ctx context.Context, scope Scope, cover store.Cover, kind string, tallies []Tally) error {
+	if len(tallies) == 0 {
+		return nil
+	}
+	names := make([]string, len(tallies))
+	for i, t := range tallies {
+		names[i] = t.Name
+	}
+	s := newStatement()
+	counts := store.CountQuery{Kinds: []string{kind}, Columns: "name, executions", Projects: s.within(scope), Names: s.bind("Array(String)", names)}
+	executions, err := keyed[string](ctx, r, s, "SELECT name, uniqCombined64Merge(executions) FROM ("+cover.SQL(counts, s.params)+") GROUP BY name",
+		func(count *uint64) []any { return []any{count} })
+	for i, t := range tallies {
+		tallies[i].Executions = min(executions[t.Name], t.Findings)
+	}
+	return err
 }
 
 func (r *Reader) overviewSeries(ctx context.Context, scope Scope, span Span, periods *store.Periods) (Series, error) {

@@ -55,7 +55,7 @@ func (r *Reader) selection(ctx context.Context, s *statement, scope Scope, f Gro
 	return `
 		SELECT g.group_id AS group_id, ` + foldKey + ` AS fold, severity AS top_severity, first_seen AS earliest, last_seen AS latest,
 			` + store.Findings + ` AS finding_count, ` + store.Executions + ` AS execution_count, ` + strings.Join(append([]string{states}, more...), ", ") + `
-		FROM ` + r.store.GroupSummaries() + counts.Join(store.GroupCounts, cmp.Or(identity, "true")) + stateJoins +
+		FROM ` + r.store.GroupSummaries() + counts.Of(f.GroupIDs...).Join(store.GroupCounts, cmp.Or(identity, "true")) + stateJoins +
 		where(identity, text, s.seen(scope, f, periods), s.overlaps("first_seen", "last_seen", f.Span), s.severities(f), sameFold,
 			"finding_count > 0", s.triaged(f)), nil
 }
