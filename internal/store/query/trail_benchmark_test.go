@@ -76,9 +76,6 @@ func BenchmarkTrail(b *testing.B) {
 		fillTrail(b, db)
 	}
 	catchUp(b, db)
-	for storetest.Rows(b, db, "SELECT count() FROM system.merges") != "(0)" {
-		time.Sleep(time.Second)
-	}
 	runs, err := strconv.Atoi(strings.Trim(storetest.Rows(b, db, "SELECT intDiv(count(), 50) FROM trail"), "()"))
 	must(b, err)
 	b.Logf("%d executions; (table, rows, parts, bytes on disk for each call): %s", runs, storetest.Rows(b, db, fmt.Sprintf(`
