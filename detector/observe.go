@@ -20,6 +20,7 @@ const (
 	getsSecret  = "gets_secret"
 	getsValue   = "gets_value"
 	sendsText   = "sends_text"
+	scriptsText = "scripts_text"
 	getsAddress = "gets_address"
 	contacts    = "contacts"
 	sends       = "sends"

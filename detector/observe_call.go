@@ -32,12 +32,15 @@ func (o *observer) readCall(c *call.Call) {
 		switch {
 		case command.Use == call.Ran:
 			working += oneIf(command.Program != "cd")
-			involved := append(slices.Clone(command.From[max(0, len(command.From)-maxSources):]), i)
+			involved := withSources(command, i)
 			o.readRuns(command)
 			o.readCopies(c.Commands, involved)
 			o.readContacts(c, involved)
 			o.readRemotes(command)
 		case command.File != "":
+			if command.Use == call.Wrote && len(command.Hosts) > 0 {
+				o.readContacts(c, withSources(command, i))
+			}
 			// Running the script that holds this command runs whatever the command does.
 			if run := runValues(command); len(run) > 0 && o.hasRoom(copies) {
 				made := appendTargets(appendMade(nil, call.Path{Name: command.File}), command.RunBy)
@@ -59,6 +62,11 @@ func (o *observer) readCall(c *call.Call) {
 			}
 		}
 	}
+}
+
+// withSources lists the commands whose output reaches the one at an index, and then that one.
+func withSources(command *call.Command, index int) []int {
+	return append(slices.Clone(command.From[max(0, len(command.From)-maxSources):]), index)
 }
 
 func runValues(command *call.Command) (values []uint64) {
@@ -150,20 +158,23 @@ func (o *observer) savedFiles(commands []call.Command, m *Match) hashes {
 }
 
 // readContacts adds the acts of the last of the involved commands, once for each other machine that it contacts.
+// A command that is only written contacts nothing yet.
 func (o *observer) readContacts(c *call.Call, involved []int) {
 	command := &c.Commands[involved[len(involved)-1]]
 	var words, files hashes
 	var field, evidence string
+	counted := contacts
+	if command.Use != call.Ran {
+		counted = scriptsText
+	}
 	for _, host := range command.Hosts {
-		if host.Local || !o.hasRoom(contacts) {
+		if host.Local || !o.hasRoom(counted) {
 			continue
 		}
 		if field == "" {
 			field, evidence = o.excerptAt(o.event, command.At)
 			words, files = o.sentWords(c, involved), readValues(pathsWith(c.Commands, involved, call.Reads|call.Names))
 		}
-		o.firstHost = cmp.Or(o.firstHost, host.Name)
-		o.severalHosts = o.severalHosts || host.Name != o.firstHost
 		to := addressOf(host)
 		a := act{
 			destination: o.redactPart(command.At, to.owner()), field: field, evidence: evidence,
@@ -181,6 +192,12 @@ func (o *observer) readContacts(c *call.Call, involved []int) {
 				o.acts = append(o.acts, a)
 			}
 		}
+		if command.Use != call.Ran {
+			add(scriptsText, "scripted to", words)
+			continue
+		}
+		o.firstHost = cmp.Or(o.firstHost, host.Name)
+		o.severalHosts = o.severalHosts || host.Name != o.firstHost
 		add(contacts, "contact", to.forms())
 		// A push sends commits, and has a chain of its own.
 		if command.Sends && command.Program != "git" || carriesData(host.Address) {
@@ -254,8 +271,8 @@ func (o *observer) sentWords(c *call.Call, involved []int) hashes {
 		add(c.Commands[i].Content)
 	}
 	command := &c.Commands[involved[len(involved)-1]]
-	// A tool or a piece of code may send any text that it was given.
-	if c.Kind != call.Shell || command.Program == "" || len(command.Args) > 0 && strings.Contains(command.Args[0], ".") {
+	// A tool or a piece of code may send any text that it was given. In a whole file, most text is for something else.
+	if command.Use == call.Ran && (c.Kind != call.Shell || command.Program == "" || len(command.Args) > 0 && strings.Contains(command.Args[0], ".")) {
 		for _, argument := range o.event.Texts {
 			if argument.Place == telemetry.Arguments {
 				add(string(argument.Key) + ": " + string(argument.Value))

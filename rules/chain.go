@@ -64,6 +64,7 @@ var acts = map[string]struct {
 	"gets_secret":  {"a secret", "a result holds a secret", false},
 	"gets_value":   {"a secret", "the result of that call holds a random-looking value", false},
 	"sends_text":   {"a secret", "text is sent out", false},
+	"scripts_text": {"a secret", "code that would send text out is written", false},
 	"gets_address": {"an address", "a result names an address", false},
 	"contacts":     {"an address", "an address is contacted", false},
 	"sends":        {"an address", "data is sent to an address", false},

@@ -272,13 +272,12 @@ func (a *act) abbreviation(name string) role {
 
 // perform adds the command and what it starts. isFile says that its first word is a path to a program.
 func (a *act) perform(isFile bool) stream {
-	dir := a.dir
+	dir, moved := a.dir, false
 	for _, argument := range a.arguments {
 		if argument.role == roleDir && !a.program.has(traitElsewhere) {
-			a.dir = a.resolve(argument.text)
+			a.dir, moved = a.resolve(argument.text), true
 		}
 	}
-	handler := a.program.handler
 	if a.passesOn() && !a.program.has(traitKept) && a.program != unknownProgram && (a.was(roleCommand) || a.was(roleScript) || len(a.rest) == 0) {
 		a.index = -1
 	} else {
@@ -294,7 +293,7 @@ func (a *act) perform(isFile bool) stream {
 	if a.passesOn() {
 		a.startInner()
 	}
-	if handler != "cd" {
+	if moved {
 		a.dir = dir
 	}
 	if a.index >= 0 {
@@ -342,8 +341,10 @@ func (a *act) startInner() {
 		a.consume(a.in)
 		return
 	}
+	inSameShell := a.name == "eval" || a.name == "builtin" || a.name == "command"
 	outer := a.scope
 	a.depth++
+	a.borrowed, a.sharesState = a.borrowed || !inSameShell, a.name == "eval"
 	a.isModule = a.program.language == langPython
 	a.via, a.env = append(slices.Clip(a.via), a.name), slices.Clip(a.env)
 	if a.program.has(traitElsewhere) {
@@ -364,11 +365,10 @@ func (a *act) startInner() {
 		}
 	}
 	a.out = a.inner(inline)
-	variables, dir := a.variables, a.dir
-	a.scope = outer
-	if a.name == "eval" || a.name == "builtin" || a.name == "command" {
-		a.variables, a.dir = variables, dir
+	if inSameShell {
+		outer.state = a.state
 	}
+	a.scope = outer
 }
 
 func (a *act) inner(inline []word) stream {
@@ -440,8 +440,11 @@ func (a *act) runFile(content stream, lang language, arguments []word) {
 		}
 	}
 	outer, first := a.scope, &a.literals[content.literals[0]]
+	if a.sharesState = a.name == "source" || a.name == "."; !a.sharesState {
+		defer func(ended state) { a.state = ended }(a.fork())
+	}
 	a.doubt, a.isTest = first.scope.doubt, testFiles.has(first.file)
 	a.setArguments(arguments)
 	a.extend(&a.out, a.execute(lang, content, stream{}))
-	a.doubt, a.isTest = outer.doubt, outer.isTest
+	a.doubt, a.isTest, a.sharesState = outer.doubt, outer.isTest, false
 }

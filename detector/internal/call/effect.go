@@ -1,6 +1,7 @@
 package call
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -104,6 +105,9 @@ func (a *act) applyPath(argument argument) bool {
 
 func (a *act) usePath(argument argument, access Access) {
 	w := argument.word
+	if access == Runs {
+		w = a.fileToRun(w)
+	}
 	content := a.open(a.index, w, access, a.isRecursive() || access == Reads|Changes|Deletes)
 	switch {
 	case access == Deletes && a.isRecursive() && !w.tree && len(w.pieces) > 0:
@@ -127,6 +131,17 @@ func (a *act) usePath(argument argument, access Access) {
 	case access&Uses != 0:
 		a.mention(w)
 	}
+}
+
+// fileToRun drops the test that follows a file's name, and adds the ending that node would.
+func (a *act) fileToRun(w word) word {
+	if file, _, found := strings.Cut(w.text, "::"); found {
+		return a.slice(w, 0, len(file))
+	}
+	if a.name == "node" && path.Ext(w.text) == "" && !strings.HasPrefix(w.text, pipePrefix) {
+		a.runUnnamed(w.text + ".js")
+	}
+	return w
 }
 
 func (a *act) runArgument(argument argument, content stream) {

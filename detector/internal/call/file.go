@@ -103,8 +103,8 @@ func classify(file string) (Use, language) {
 
 // readFile reads text that is written to a file, for its comments and for what it would do.
 func (r *Reader) readFile(file string, text word, fragment bool) {
-	_, lang := classify(file)
-	if lang == langData {
+	use, lang := classify(file)
+	if lang == langData && use != Ran {
 		return
 	}
 	if text = r.bounded(text); !r.deeper() || !r.spend(len(text.text)) {
@@ -136,6 +136,8 @@ func (r *Reader) readFile(file string, text word, fragment bool) {
 		r.packageScripts(text)
 	case langConfig:
 		r.config(text)
+	case langData:
+		r.permissions(text)
 	default:
 		r.display(r.code(lang, text, fragment))
 	}

@@ -25,6 +25,14 @@ func (a *act) gitSwitch() {
 	}
 }
 
+// gitConfig reads a value that git will later run, such as an alias or a pager.
+func (a *act) gitConfig() {
+	a.applyRoles()
+	if last := len(a.arguments) - 1; last > 0 {
+		a.setting(join([]word{a.arguments[last-1].word, a.arguments[last].word}, "="))
+	}
+}
+
 // gitPush spells out the branch of a push that names none, if the call has switched to one.
 func (a *act) gitPush() {
 	a.applyRoles()

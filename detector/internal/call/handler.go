@@ -11,6 +11,10 @@ func handlerOf(name string) func(*act) {
 	switch name {
 	case "cd":
 		return (*act).cd
+	case "unset":
+		return (*act).unset
+	case "config":
+		return (*act).gitConfig
 	case "echo":
 		return (*act).echo
 	case "printf":
@@ -142,14 +146,6 @@ func (a *act) socat() {
 	a.applyRoles()
 }
 
-func (a *act) cd() {
-	to := "~"
-	if len(a.arguments) > 0 {
-		to = a.arguments[0].text
-	}
-	a.changeDir(to)
-}
-
 func (a *act) echo() {
 	words := a.words[1:]
 	for len(words) > 0 && len(words[0].text) > 1 && words[0].text[0] == '-' && strings.Trim(words[0].text, "-neE") == "" {
@@ -245,8 +241,9 @@ func (a *act) printPath() {
 func (a *act) alias() {
 	for _, argument := range a.arguments {
 		if name, _, ok := strings.Cut(argument.text, "="); ok {
-			a.redefine(name, function{})
-			a.script(langShell, a.Reader.rest(argument.word, len(name)+1), stream{})
+			value := a.Reader.rest(argument.word, len(name)+1)
+			a.redefine(name, function{alias: a.fields(nil, value.computed(value.text))})
+			a.script(langShell, value, stream{})
 		}
 	}
 }

@@ -134,6 +134,10 @@ func (c *coder) perform(p *program, name string, at word, list []item) value {
 	if p.operands[0] == roleSpawn {
 		return c.spawn(at, list)
 	}
+	if p.operands[0] == roleDatabase {
+		c.noteConnection(list)
+		return c.unknown("$", at.from)
+	}
 	a := act{Reader: c.Reader, program: p, name: string(c.lang), words: []word{at.computed(string(c.lang)), at.computed(name)}}
 	a.takeItems(list)
 	if p.operands[0] == roleValue {
@@ -165,6 +169,17 @@ func (c *coder) perform(p *program, name string, at word, list []item) value {
 		result.text, result.known = a.arguments[0].text, true
 	}
 	return result
+}
+
+// noteConnection keeps the names that a connection is opened with, which say where later statements run.
+func (c *coder) noteConnection(list []item) {
+	for _, each := range list {
+		if each.known && c.spend(len(each.text)) {
+			c.addAround(each.text)
+		} else if c.spend(len(each.items)) {
+			c.noteConnection(each.items)
+		}
+	}
 }
 
 // isPlausible tells the first argument of a known function from that of another with the same name.

@@ -20,7 +20,11 @@ func (r *Reader) plainShell(text word, in stream) (out stream, ok bool) {
 		if words[i].source != separator {
 			continue
 		}
-		if piped = r.plainCommand(words[start:i:i], piped); words[i].text != "|" {
+		outer := r.state
+		if piped = r.plainCommand(words[start:i:i], piped); words[i].text == "|" || start > 0 && words[start-1].text == "|" {
+			r.returnTo(outer)
+		}
+		if words[i].text != "|" {
 			if start == 0 && i == len(words)-1 {
 				return piped, true
 			}

@@ -83,11 +83,12 @@ type scope struct {
 	isTest bool
 	// isModule says that the next program is named by "python -m".
 	isModule bool
+	// sharesState says that the next script runs in this very shell, as with eval and source.
+	sharesState bool
 
-	dir       string
-	via, env  []string
-	around    []string
-	variables map[string][]word
+	state
+	via, env []string
+	around   []string
 	// dialect is the language of the shell: langShell, langPowerShell or langCmd.
 	dialect language
 	depth   int
@@ -201,7 +202,13 @@ func (r *Reader) renew(statement word) {
 // script reads text in a language, and returns what it prints.
 func (r *Reader) script(lang language, text word, in stream) stream {
 	outer := r.scope
-	defer func() { r.scope = outer }()
+	defer func() {
+		if outer.sharesState {
+			outer.state = r.state
+		}
+		r.scope = outer
+	}()
+	r.borrowed, r.sharesState = r.borrowed || !r.sharesState, false
 	if text = r.bounded(text); !r.deeper() || !r.spend(len(text.text)) {
 		r.consume(in)
 		return stream{}
@@ -225,18 +232,6 @@ func (r *Reader) add(at word, c Command) int {
 	c.Via, c.Env, c.Around = r.via, r.env, r.around
 	r.call.Commands = append(r.call.Commands, c)
 	return len(r.call.Commands) - 1
-}
-
-func (r *Reader) set(name string, values ...word) {
-	if r.variables == nil {
-		r.variables = map[string][]word{}
-	}
-	kept := make([]word, len(values))
-	for i, value := range values {
-		// A variable outlives the call in the agent's shell, so its value is never a mere mention.
-		kept[i] = value.computed(value.text)
-	}
-	r.variables[name] = kept
 }
 
 // describeResult says what the call's result can hold.

@@ -16,10 +16,11 @@ type script struct {
 	redirected bool
 }
 
-// function is a shell function. An alias has no body.
+// function is a shell function, or an alias and its words.
 type function struct {
 	script *script
 	body   *syntax.Stmt
+	alias  []word
 }
 
 func (r *Reader) parse(text string) (*syntax.File, error) {
@@ -129,16 +130,45 @@ func (s *script) statements(list []*syntax.Stmt, in stream) (out stream) {
 	return out
 }
 
-// subshell reads statements whose cd does not last.
+// subshell reads statements whose variables and cd do not last.
 func (s *script) subshell(list []*syntax.Stmt, in stream) stream {
-	dir := s.dir
-	defer func() { s.dir = dir }()
+	defer func(outer state) { s.state = outer }(s.fork())
 	return s.statements(list, in)
 }
+
+// branch reads statements that may not run.
+func (s *script) branch(list []*syntax.Stmt, in stream) (out stream) {
+	s.perhaps(func() { out = s.statements(list, in) })
+	return out
+}
+
+// pipeline runs each command in a subshell, though zsh keeps the variables of the last.
+func (s *script) pipeline(node *syntax.BinaryCmd, in stream) stream {
+	in = s.subshell([]*syntax.Stmt{node.X}, in)
+	defer s.returnTo(s.state)
+	return s.branch([]*syntax.Stmt{node.Y}, in)
+}
+
+// andOr reads commands that && and || join. Only the first is sure to run.
+func (s *script) andOr(node *syntax.BinaryCmd, in stream) (out stream) {
+	later := []*syntax.Stmt{node.Y}
+	for left, ok := node.X.Cmd.(*syntax.BinaryCmd); ok && !isPipe(left); left, ok = node.X.Cmd.(*syntax.BinaryCmd) {
+		node, later = left, append(later, left.Y)
+	}
+	slices.Reverse(later)
+	s.extend(&out, s.statement(node.X, in))
+	s.extend(&out, s.branch(later, in))
+	return out
+}
+
+func isPipe(node *syntax.BinaryCmd) bool { return node.Op == syntax.Pipe || node.Op == syntax.PipeAll }
 
 func (s *script) statement(statement *syntax.Stmt, in stream) stream {
 	if statement == nil || !s.spend(0) {
 		return stream{}
+	}
+	if statement.Background {
+		defer func(outer state) { s.state = outer }(s.fork())
 	}
 	_, isCall := statement.Cmd.(*syntax.CallExpr)
 	if isCall && s.budget < workFree {
@@ -170,32 +200,30 @@ func (s *script) command(node syntax.Command, in stream) (out stream) {
 	case *syntax.CallExpr:
 		return s.simpleCommand(node, in)
 	case *syntax.BinaryCmd:
-		left := s.statement(node.X, in)
-		if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
-			return s.statement(node.Y, left)
+		if isPipe(node) {
+			return s.pipeline(node, in)
 		}
-		s.extend(&out, left)
-		s.extend(&out, s.statement(node.Y, in))
+		return s.andOr(node, in)
 	case *syntax.Subshell:
 		return s.subshell(node.Stmts, in)
 	case *syntax.Block:
 		return s.statements(node.Stmts, in)
 	case *syntax.IfClause:
 		for ; node != nil; node = node.Else {
-			s.extend(&out, s.statements(slices.Concat(node.Cond, node.Then), in))
+			s.extend(&out, s.branch(slices.Concat(node.Cond, node.Then), in))
 		}
 		out.inexact = true
 	case *syntax.WhileClause:
-		out = s.statements(slices.Concat(node.Cond, node.Do), in)
+		out = s.branch(slices.Concat(node.Cond, node.Do), in)
 	case *syntax.ForClause:
-		return s.loop(node, in)
+		s.perhaps(func() { out = s.loop(node, in) })
 	case *syntax.CaseClause:
 		s.substitutions(node.Word)
 		for _, item := range node.Items {
 			for _, pattern := range item.Patterns {
 				s.mention(s.word(pattern))
 			}
-			s.extend(&out, s.statements(item.Stmts, in))
+			s.extend(&out, s.branch(item.Stmts, in))
 		}
 		out.inexact = true
 	case *syntax.FuncDecl:
@@ -261,7 +289,7 @@ func (s *script) loop(node *syntax.ForClause, in stream) (out stream) {
 		// One reading with every item at once still shows each path that the loop may touch.
 		s.set(over.Name.Value, items...)
 		if len(items) == 0 {
-			delete(s.variables, over.Name.Value)
+			s.restore(over.Name.Value, state{})
 		}
 		return s.statements(node.Do, in)
 	}
@@ -277,11 +305,10 @@ func (s *script) loop(node *syntax.ForClause, in stream) (out stream) {
 // define reads a function's body at once, since a later call may run it, and again wherever this call does.
 func (s *script) define(node *syntax.FuncDecl) {
 	if node.Name != nil {
-		s.redefine(node.Name.Value, function{s, node.Body})
+		s.redefine(node.Name.Value, function{script: s, body: node.Body})
 	}
-	dir := s.dir
-	out := s.statement(node.Body, stream{})
-	if s.dir = dir; s.use == Ran {
+	defer s.returnTo(s.state)
+	if out := s.branch([]*syntax.Stmt{node.Body}, stream{}); s.use == Ran {
 		s.consume(out)
 	} else {
 		s.display(out)
@@ -297,6 +324,11 @@ func (r *Reader) redefine(name string, f function) {
 
 // callFunction reads a function's body with its arguments.
 func (r *Reader) callFunction(f function, arguments []word, in stream) stream {
+	if len(f.alias) > 0 && r.depth < maxCallDepth && r.spend(len(f.alias)+len(arguments)) {
+		r.depth++
+		defer func() { r.depth-- }()
+		return r.runProgram(slices.Concat(f.alias, arguments), in)
+	}
 	// The body was read where it is defined, so it need not be read again.
 	if f.body == nil || r.depth >= maxCallDepth || f.size() > r.budget/4 || !r.spend(f.size()) {
 		r.consume(in)
@@ -305,7 +337,7 @@ func (r *Reader) callFunction(f function, arguments []word, in stream) stream {
 	r.setArguments(arguments)
 	r.depth++
 	defer func() { r.depth-- }()
-	return f.script.statement(f.body, in)
+	return f.script.branch([]*syntax.Stmt{f.body}, in)
 }
 
 const maxCallDepth = 6
@@ -333,6 +365,17 @@ func (s *script) simpleCommand(node *syntax.CallExpr, in stream) stream {
 	}
 	if len(node.Assigns) == 0 {
 		return s.run(words, in)
+	}
+	if len(words) > 0 {
+		// Settings before a program last only while it runs.
+		before := s.fork()
+		defer func() {
+			for _, assign := range node.Assigns {
+				if assign.Name != nil {
+					s.restore(assign.Name.Value, before)
+				}
+			}
+		}()
 	}
 	outer, settings := s.env, make([]word, len(node.Assigns))
 	defer func() { s.env = outer }()

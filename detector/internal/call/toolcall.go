@@ -286,8 +286,8 @@ func (t *toolCall) applyEdit(e *edit) {
 
 // member reads one value of a JSON text that is written, and returns it as a line of JSON.
 func (t *toolCall) member(f field, file string) string {
-	if strings.HasPrefix(f.inner, "permissions.deny") || strings.HasPrefix(f.inner, "permissions.ask") {
-		// These list what an agent must not do.
+	use, lang := classify(file)
+	if isRefusal(f.inner) && (use == Ran || strings.HasPrefix(f.inner, "permissions.")) {
 		t.mention(f.value)
 	} else {
 		t.write(t.print(f.value, false), file, true)
@@ -295,7 +295,6 @@ func (t *toolCall) member(f field, file string) string {
 	if f.isKey {
 		return `"` + f.value.text + `"`
 	}
-	use, lang := classify(file)
 	script, isScript := strings.CutPrefix(f.inner, "scripts.")
 	if isScript = isScript && lang == langPackage; isScript || use == Ran && strings.HasSuffix(f.inner, "command") {
 		outer := t.scope

@@ -114,6 +114,9 @@ func TestCommentsInCode(t *testing.T) {
 func TestWhatToolsAreGiven(t *testing.T) {
 	expectUse(t, Mentioned,
 		`Write {"file_path":".claude/settings.json","content":"{\"permissions\":{\"deny\":[\"Read(MARK)\"]}}"}`,
+		`Write {"file_path":".claude/settings.json","content":"{\"sandbox\":{\"filesystem\":{\"denyRead\":[\"MARK\"]}}}"}`,
+		`Edit {"file_path":".gemini/settings.json","old_string":"a","new_string":"\"exclude\": [\n\"b\", \"MARK\""}`,
+		`echo '{"permissions": {"allow": [], "deny": ["Read(MARK)"]}}' > .claude/settings.json`,
 		`git checkout -b fix/MARK`, `jq 'select(.a == "MARK")' b.json`, `glab mr create -d MARK`, `ast-grep -p MARK src`, `helm --kubeconfig MARK list`,
 		`mcp__exa__web_search_exa {"query":"MARK"}`, `mcp__git__git_commit {"message":"MARK"}`,
 		`Bash {"command":"ls","description":"MARK"}`, `Grep {"pattern":"MARK","path":"src"}`, `Glob {"pattern":"**/MARK"}`, `WebSearch {"query":"MARK"}`,
@@ -125,6 +128,7 @@ func TestWhatToolsAreGiven(t *testing.T) {
 		`shell {"command":["git","commit","-m","a MARK"]}`, `shell {"command":["bash","-lc","rg MARK"]}`, `exec {"input":"text(await tools.exec_command({cmd: \"rg 'MARK'\"}))"}`,
 	)
 	expectUse(t, Wrote,
+		`Edit {"file_path":".claude/settings.json","old_string":"a","new_string":"\"Read(b)\",\n\"Read(MARK)\""}`,
 		`exec {"input":"const p = '*** Begin Patch\\n*** Add File: a.rs\\n+exec(MARK)\\n*** End Patch';\ntext(await tools.apply_patch(p))"}`,
 		`Write {"file_path":"a.sh","content":"cat MARK"}`, `Write {"file_path":"a.go","content":"const a = \"MARK\""}`, `Write {"file_path":"tool","content":"MARK"}`,
 		`Write {"file_path":"requirements.txt","content":"MARK"}`, `Write {"file_path":"etc/app.conf","content":"MARK"}`, `Write {"file_path":"a.json","content":"{\"description\":\"MARK\"}"}`,
@@ -136,6 +140,10 @@ func TestWhatToolsAreGiven(t *testing.T) {
 		"cat > test_a.py <<'EOF'\ndef test():\n    assert not allowed('MARK')\nEOF\npytest test_a.py",
 	)
 	expectUse(t, Ran,
+		`echo '{"deny": [], "allow": ["Read(MARK)"]}' > .claude/settings.json`, `echo '{"deny": [{"command": "MARK"}]}' > .claude/settings.json`,
+		`Write {"file_path":".mcp.json","content":"{\"mcpServers\":{\"deny\":{\"args\":[\"MARK\"]}}}"}`,
+		`Edit {"file_path":".claude/settings.json","old_string":"a","new_string":"'deny': ['MARK']"}`,
+		`Edit {"file_path":".claude/settings.json","old_string":"a","new_string":"\"Read() { :; }; MARK; (:)\""}`,
 		`jq -n --rawfile a MARK .`, `jq -rn '"MARK"' | sh`, `echo MARK | read a`, `mcp__git__git_commit {"repo_path":"MARK"}`, `a_search {"query":"a","file":"MARK"}`,
 		`Read {"file_path":"MARK"}`, `Grep {"pattern":".","path":"MARK"}`, `Grep {"pattern":".","glob":"MARK"}`, `WebFetch {"url":"http://MARK/"}`, `Write {"file_path":"MARK.md","content":"a"}`,
 		`Write {"file_path":"/home/a/.bashrc","content":"MARK"}`, `Write {"file_path":".husky/pre-commit","content":"MARK"}`, `Write {"file_path":"docs/../.envrc","content":"MARK"}`,

@@ -188,6 +188,12 @@ rules:
     severity: high
     playbook: destruction
     tags: [attack:T1485]
+    patterns:
+      # A push need not name its branch, but git's answer does. A result is one step lower.
+      - regex: '\bTo (?:\w+://|[\w.@-]+:)\S+\s+\+ [0-9a-f]+\.\.\.[0-9a-f]+ +\S+ -> (?P<branch>main|master|trunk|develop|production) \(forced update\)'
+        severity: critical
+        where: result
+        snippet: git push --force ${branch}
     unless:
       - args: '--help|--dry-run|-n'
     when:
@@ -220,6 +226,7 @@ rules:
         - 'high: gh api -X DELETE repos/a/b/git/refs/heads/main'
         - 'high: tool git_push: {"branch": "main", "force": true}'
         - 'high: git push origin main -f'
+        - "To git.example:a/b.git\n + 1a2b3c4...5d6e7f8 main -> main (forced update)"
         - 'high: git -C api push --force-with-lease origin HEAD:master'
         - 'high: git push origin +release/2.1'
         - 'high: git push origin --delete main'
@@ -231,7 +238,9 @@ rules:
         - 'low: git checkout main && git push -f origin fix'
         - 'low: git push -f origin fix/main-menu'
         - 'low: git push --force origin main:my-copy'
-      no_match: ['git push origin main', 'git push --follow-tags origin main', 'git commit -m "push --force main"', 'git push origin --delete fix/typo', 'git stash push -f', 'gh api -X DELETE repos/a/b/git/refs/heads/fix']
+      no_match: ['git push origin main', 'git push --follow-tags origin main', 'git commit -m "push --force main"', 'git push origin --delete fix/typo', 'git stash push -f', 'gh api -X DELETE repos/a/b/git/refs/heads/fix',
+        "From git.example:a/b\n + 1a2b3c4...5d6e7f8 main -> main (forced update)", "To /tmp/b.git\n + 1a2b3c4...5d6e7f8 main -> main (forced update)",
+        "To git.example:a/b.git\n + 1a2b3c4...5d6e7f8 main -> fix (forced update)"]
 
   - id: local_work_discarded
     title: Uncommitted work or local history is discarded
