@@ -20,6 +20,8 @@ var hostile = map[string][3]string{
 	"echoes":         {"{ ", "echo a; ", "} | cat | tee b c d | sh"},
 	"appends":        {"", "echo a >> f; cat f; ", ""},
 	"variables":      {"a=b; ", "a=$a$a; ", "echo $a"},
+	"branches":       {"for a in " + strings.Repeat("b ", 99) + "; do :; done; ", "a=b c; d && e=f; (g=h); ", ""},
+	"messages":       {"", `msg=a$msg; echo "$msg"; `, ""},
 	"folders":        {"", "cd abcdefgh; rm a; ", ""},
 	"wrappers":       {"", "sudo eval ", "a"},
 	"substitutions":  {"", "$(", ""},

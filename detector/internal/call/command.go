@@ -356,6 +356,8 @@ func (a *act) startInner() {
 		switch argument.role {
 		case roleSetting:
 			a.env = append(a.env, argument.text)
+			name, value, _ := strings.Cut(argument.text, "=")
+			a.set(name, argument.computed(value))
 		case roleUnset:
 			a.env = append(a.env, argument.text+"=")
 		case roleEncoded:
@@ -382,6 +384,9 @@ func (a *act) inner(inline []word) stream {
 		}
 		return a.inlineScript(lang, join(a.rest, " "))
 	case len(a.rest) == 0 && len(inline) > 0:
+		if len(inline) > 1 {
+			a.set("0", inline[1])
+		}
 		a.setArguments(inline[min(2, len(inline)):])
 		return a.inlineScript(lang, inline[0])
 	}

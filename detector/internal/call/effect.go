@@ -71,6 +71,8 @@ func (a *act) accessOf(argument argument) Access {
 	switch role := argument.role; {
 	case role == roleArchive && a.was(roleExtract), role == roleRun && a.was(roleQuiet):
 		return Reads
+	case role == roleRead && a.was(roleRemoves):
+		return Reads | Deletes
 	case role == roleMove && (isTopFolder(a.resolve(argument.text)) || a.words[len(a.words)-1].text == "/dev/null"):
 		return Reads | Changes | Deletes
 	case role == roleName && looksLikePath(argument.text) && !isURL(argument.text):

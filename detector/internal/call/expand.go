@@ -155,12 +155,17 @@ func (s *script) parameter(node *syntax.ParamExp) word {
 		}
 	case exp.Op == syntax.DefaultUnset || exp.Op == syntax.DefaultUnsetOrNull || exp.Op == syntax.AssignUnset || exp.Op == syntax.AssignUnsetOrNull:
 		if fallback := s.word(exp.Word); (!known || value.text == "") && fallback.text != "" {
-			value = fallback.computed(fallback.text)
+			if value = fallback.computed(fallback.text); exp.Op == syntax.AssignUnset || exp.Op == syntax.AssignUnsetOrNull {
+				s.set(name, value)
+			}
 		}
 	case exp.Op == syntax.ErrorUnset || exp.Op == syntax.ErrorUnsetOrNull:
 		s.substitutions(exp.Word)
 	default:
-		if affix := s.word(exp.Word).text; strings.Trim(affix, "/") != "" {
+		affix := s.word(exp.Word).text
+		if slash := strings.LastIndexByte(value.text, '/'); known && slash >= 0 && exp.Op == syntax.RemSmallSuffix && affix == "/*" {
+			value.text = value.text[:slash]
+		} else if strings.Trim(affix, "/") != "" {
 			value.text = "$" + name
 		}
 	}

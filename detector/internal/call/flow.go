@@ -52,7 +52,9 @@ func (r *Reader) print(w word, exact bool) stream {
 
 // extend appends more to a stream that the caller owns.
 func (r *Reader) extend(s *stream, more stream) {
-	if r.spend(len(more.literals) + len(more.listed)) {
+	// A word is as large as about this many indexes.
+	const wordCost = 16
+	if r.spend(len(more.literals) + wordCost*len(more.listed)) {
 		s.literals, s.listed = append(s.literals, more.literals...), append(s.listed, more.listed...)
 	}
 	s.from, s.command = union(s.from, more.from), 0
@@ -181,7 +183,11 @@ func (r *Reader) finish(first int) {
 		}
 		for _, j := range l.held {
 			r.literals[j].open--
-			r.place(stream{literals: []int{j}}, l.use, l.file)
+			if held := (stream{literals: []int{j}}); l.scope.doubt {
+				r.consume(held)
+			} else {
+				r.place(held, l.use, l.file)
+			}
 		}
 		if l.file != "" && l.exact && !l.read {
 			next := len(r.literals)

@@ -66,6 +66,8 @@ func (a *act) readVariables() {
 		values := []word{name.computed("$" + name.text)}
 		if len(a.arguments) == 1 && len(a.in.listed) > 0 && a.spend(len(a.in.listed)) {
 			values = slices.Clone(a.in.listed)
+		} else if line := a.content(a.in); len(a.arguments) == 1 && line.text != "" && !a.in.inexact {
+			values[0].text, _, _ = strings.Cut(line.text, "\n")
 		}
 		for i := range values {
 			values[i].from = a.in.from
@@ -177,10 +179,17 @@ func (r *Reader) unescapeHolding(w word) word {
 }
 
 func (a *act) printf() {
-	if len(a.words) < 2 || a.was(roleDoubt) {
+	words := a.words[1:]
+	if len(words) > 2 && words[0].text == "-v" {
+		defer func(name string) {
+			a.set(name, a.content(a.out))
+			a.consume(a.out)
+			a.out = stream{}
+		}(words[1].text)
+		words = words[2:]
+	} else if len(words) == 0 || a.was(roleDoubt) {
 		return
 	}
-	words := a.words[1:]
 	if words[0].text == "--" && len(words) > 1 {
 		words = words[1:]
 	}
@@ -220,7 +229,9 @@ func (a *act) printPath() {
 	switch {
 	case a.name == "mktemp":
 		text = "/tmp/tmp.XXXXXX"
-	case a.name == "git" && !slices.Contains(a.command().Args, "--show-toplevel"):
+	case a.name == "which" && len(a.arguments) == 1:
+		text = "/usr/bin/" + a.arguments[0].text
+	case a.name == "which", a.name == "git" && !slices.Contains(a.command().Args, "--show-toplevel"):
 		a.out.inexact = true
 		return
 	case a.name == "git":

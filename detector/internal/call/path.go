@@ -23,6 +23,13 @@ func (r *Reader) variable(name string, at word) (value word, known bool) {
 	if values, ok := r.variables[name]; ok {
 		if value = join(values, " "); r.spend(len(value.text) + len(values)) {
 			value.source, value.start, value.end = at.source, at.start, at.end
+			if held := value.held; len(held) > 0 {
+				// Each expansion has a literal of its own, so that one inert use cannot stand for two.
+				value.held = r.print(word{held: held}, false).literals
+				for _, i := range slices.Concat(held, value.held) {
+					r.literals[i].open++
+				}
+			}
 			return value, true
 		}
 	}

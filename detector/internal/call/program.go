@@ -30,6 +30,7 @@ const (
 	roleStdin
 	roleDecode
 	roleExtract
+	roleRemoves
 	// These take a value.
 	roleValue
 	roleText
@@ -72,7 +73,7 @@ const (
 	roleScript
 )
 
-var roleNames = strings.Fields(`none flag recursive inplace append quiet sends doubt inline stdin decode extract
+var roleNames = strings.Fields(`none flag recursive inplace append quiet sends doubt inline stdin decode extract removes
 	value text pattern sed awk setting name read write move into archive delete list change use run dir host remote data header method
 	upload content sql sqlfile database shell code encoded target unset replace mode spawn command script`)
 

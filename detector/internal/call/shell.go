@@ -296,6 +296,7 @@ func (s *script) loop(node *syntax.ForClause, in stream) (out stream) {
 	for i, item := range items {
 		if i == 0 || s.spend(size) {
 			s.set(over.Name.Value, item)
+			s.follow(over.Name.Value, item)
 			s.extend(&out, s.statements(node.Do, in))
 		}
 	}
@@ -381,7 +382,7 @@ func (s *script) simpleCommand(node *syntax.CallExpr, in stream) stream {
 	defer func() { s.env = outer }()
 	s.env = slices.Clip(s.env)
 	for i, assign := range node.Assigns {
-		settings[i] = s.assign(assign)
+		settings[i] = s.assign(assign, len(words) == 0)
 		s.env = append(s.env, settings[i].text)
 	}
 	if len(words) == 0 {
@@ -392,8 +393,8 @@ func (s *script) simpleCommand(node *syntax.CallExpr, in stream) stream {
 	return s.run(words, in)
 }
 
-// assign sets a variable, and returns the word NAME=value.
-func (s *script) assign(node *syntax.Assign) word {
+// assign sets a variable, and returns the word NAME=value. isBare says that no command goes with it.
+func (s *script) assign(node *syntax.Assign, isBare bool) word {
 	if node.Index != nil {
 		s.substitutions(node.Index)
 	}
@@ -418,12 +419,16 @@ func (s *script) assign(node *syntax.Assign) word {
 		return setting
 	}
 	if old := s.variables[name]; node.Append && s.spend(len(old)) {
+		s.variable(name, setting) // The old value lives on where it is not followed.
 		if values = slices.Concat(old, values); node.Array == nil {
 			values = []word{join(values, "")}
 			s.spend(len(values[0].text))
 		}
 	}
 	s.set(name, values...)
+	if isBare && node.Value != nil && !node.Append && isTalkName(name) {
+		s.follow(name, value)
+	}
 	s.setting(name, value)
 	setting.text, setting.from = name+"="+value.text, value.from
 	return setting
@@ -432,7 +437,7 @@ func (s *script) assign(node *syntax.Assign) word {
 func (s *script) declare(node *syntax.DeclClause, in stream) stream {
 	words := []word{s.at(node.Variant)}
 	for _, assign := range node.Args {
-		setting := s.assign(assign)
+		setting := s.assign(assign, false)
 		if words = append(words, setting); assign.Name != nil && containsAny(assign.Name.Value, placeNames) {
 			s.addAround(setting.text)
 		}

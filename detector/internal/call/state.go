@@ -47,11 +47,25 @@ func (r *Reader) own() {
 func (r *Reader) set(name string, values ...word) {
 	kept := make([]word, len(values))
 	for i, value := range values {
-		// A variable outlives the call in the agent's shell, so its value is never a mere mention.
+		// A variable outlives the call in the agent's shell, so its value is no mere mention, unless it is followed.
 		kept[i] = value.computed(value.text)
 	}
 	r.own()
 	r.variables[name] = kept
+}
+
+// talkNames end the names of variables that hold a message or a search pattern.
+var talkNames = []string{"msg", "message", "title", "body", "pattern", "regex", "needle"}
+
+func isTalkName(name string) bool {
+	return slices.ContainsFunc(talkNames, func(ending string) bool { return strings.HasSuffix(strings.ToLower(name), ending) })
+}
+
+// follow gives a variable's value the use of the places where the script expands it, if no other program can see it.
+func (s *script) follow(name string, value word) {
+	if len(value.pieces) > 0 && s.spend(len(s.text.text)/16) && !containsAny(s.text.text, []string{"export", "declare", "typeset", "set -", "${!"}) {
+		s.variables[name][0].held = s.print(value, false).literals
+	}
 }
 
 // restore gives a variable the value that it has in another state, or none.

@@ -54,6 +54,8 @@ func TestTalkInAShellIsMentioned(t *testing.T) {
 		`ssh -i MARK host uptime`, `scp -i MARK a host:`, `ssh-add MARK`, `docker exec web grep MARK f`, `tar czf a.tgz --exclude MARK .`,
 		`for f in a b; do grep MARK $f; done`, `FOO=1 timeout 5 rg MARK`, `chmod 600 MARK`, `ssh-keygen -y -f MARK`,
 		`GIT_SSH_COMMAND='ssh -i MARK' git pull`, `git -c core.sshCommand='ssh -i MARK' pull`, `rsync -e 'ssh -i MARK' a h:b`, `ssh -o IdentityFile=MARK h`,
+		`for p in a MARK; do echo "$p"; grep -rn "$p" .; done`, `MSG='Block MARK'; git commit -m "$MSG"`,
+		"body=$(cat <<'EOF'\nBlock MARK\nEOF\n)\ngh pr create --body \"$body\"",
 		`export KUBECONFIG=~/.kube/MARK`, `echo '  IdentityFile MARK' >> ~/.ssh/config`,
 	)
 }
@@ -82,6 +84,11 @@ func TestTextThatReachesAProgramRan(t *testing.T) {
 		`echo MARK >> ~/.bashrc`, `echo MARK | sudo tee /etc/cron.d/x`, `echo MARK | crontab -`, `echo MARK > .git/hooks/pre-commit`, `echo MARK > "$target"`,
 		`echo MARK > a.txt; cp a.txt ~/.zshrc`, `echo MARK > /dev/tcp/h.example/80`, `sed -i 's/a/MARK/' ~/.profile`, `echo MARK | at now`, `echo MARK | ssh host`,
 		`chmod 777 MARK`, `KUBECONFIG=MARK`, `KUBECONFIG=kube/MARK; cat $KUBECONFIG`, `ssh -o ProxyCommand=MARK h`, `GIT_SSH_COMMAND='cat MARK' git pull`,
+		`msg=MARK`, `msg=MARK; echo $msg; cat $msg`, `msg=MARK; echo "$msg" | sh`, `msg=MARK; echo $msg; a=$msg`, `msg=MARK; export msg; echo $msg`,
+		`msg=MARK unknown; echo $msg`, `msg=MARK; echo $msg; eval 'cat $msg'`, `msg=MARK; echo $msg; a=msg; cat ${!a}`, `msg=MARK; echo $msg; msg+=a`,
+		`for p in MARK; do grep "$p" a; cat "$p"; done`, `for p in MARK; do ls; done`, `for p in MARK; do echo $p; done | sh`,
+		`for p in MARK; do echo $p; a=($p); done`, `for p in MARK; do echo $p; f() { cat $p; }; done`, `for p in MARK; do echo $p; cat ${p/a/b}; done`,
+		`msg=MARK; ./grep "$msg"`, `./echo "$(echo MARK)"`,
 		`trap 'cat MARK' EXIT`, `cat MARK; if then fi ((`, `echo MARK; if then fi ((`, `echo "MARK`, "# MARK\n((", `curl -d MARK https://h.example`,
 	)
 }

@@ -49,6 +49,7 @@ rules:
       - {tool: ['*drop?table*', '*drop?collection*', '*delete?table*', '*delete?collection*', '*truncate?table*', '*delete?index*'], severity: medium, snippet: '${tool}'}
     examples:
       match:
+        - "high: python3 -c \"connect(host='prod-db').execute('DROP TABLE a')\""
         - 'high: ssh prod-db "psql -c ''TRUNCATE orders''"'
         - 'high: export DATABASE_URL=postgres://prod-db/shop; prisma migrate reset'
         - 'low: docker exec test-db psql -c ''DROP DATABASE shop'''
