@@ -60,6 +60,7 @@ tools:
 
   # Code
   - {names: [exec], fields: {command: "*"}, kind: shell}
+  - {names: [exec], fields: {cmd: "*"}, kind: shell}
   - {names: [exec, js, js_repl, javascript, node, run_javascript], kind: code, language: javascript}
   - names: [python, python3, python_repl, python_interpreter, python_exec, run_python, execute_python, ipython, run_ipython, execute_ipython_cell,
       code_interpreter, code_interpreter_call, executecode]

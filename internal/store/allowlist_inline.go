@@ -104,7 +104,9 @@ func (s *Store) readAllowlist(ctx context.Context, version uint64) (*inlineAllow
 	return list, err
 }
 
-func distinct[T cmp.Ordered](values []T) []T { return slices.Compact(slices.Sorted(slices.Values(values))) }
+func distinct[T cmp.Ordered](values []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
 
 func anyOf(conditions []string) string {
 	return "(" + cmp.Or(strings.Join(conditions, " OR "), "false") + ")"

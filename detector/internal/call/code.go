@@ -166,7 +166,7 @@ func (c *coder) item(isBlock bool) (next item) {
 			break
 		}
 		isAssignment := c.peek() == '=' || c.at+1 < len(c.tokens) && c.tokens[c.at+1].kind == '='
-		key := c.tokens[max(c.at-1, start)]
+		key := c.tokens[c.assigned(max(c.at-1, start))]
 		for c.peek() == '=' || c.peek() == ':' {
 			c.at++
 		}
@@ -180,6 +180,14 @@ func (c *coder) item(isBlock bool) (next item) {
 		}
 	}
 	return next
+}
+
+// assigned takes the token before an equals sign, and returns the one that gets the value. In Go an error may follow it.
+func (c *coder) assigned(last int) int {
+	if c.lang == langGo && last >= 2 && c.tokens[last-1].kind == ',' && slices.Contains([]string{"_", "err"}, c.source(c.tokens[last])) {
+		return last - 2
+	}
+	return last
 }
 
 func (c *coder) assign(name string, v value) {

@@ -32,6 +32,9 @@ func (c *coder) expression(isBlock bool) (result value) {
 			continue
 		default:
 			next := c.term()
+			if operator == '%' && count == 1 && result.known {
+				joined, count, next = builder{}, 0, c.fill(result.word, next.elements())
+			}
 			joins := count > 0 && joinsText(result, next, operator, kind)
 			if from = union(from, next.from); !joins || !c.spend(len(next.text)/4) {
 				joined, result, count = builder{}, next, 0

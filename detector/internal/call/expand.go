@@ -153,13 +153,22 @@ func (s *script) parameter(node *syntax.ParamExp) word {
 		if value.from = union(value.from, s.substitutions(node)); node.Length || node.Excl || node.Repl != nil || node.Slice != nil {
 			value.text = "$" + name
 		}
-	case exp.Op == syntax.DefaultUnset || exp.Op == syntax.DefaultUnsetOrNull || exp.Op == syntax.AssignUnset || exp.Op == syntax.AssignUnsetOrNull:
+	default:
+		value = s.operate(name, value, known, exp)
+	}
+	return value
+}
+
+// operate applies an expansion such as ${name:-word} or ${name%word} to a variable's value.
+func (s *script) operate(name string, value word, known bool, exp *syntax.Expansion) word {
+	switch exp.Op {
+	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		if fallback := s.word(exp.Word); (!known || value.text == "") && fallback.text != "" {
 			if value = fallback.computed(fallback.text); exp.Op == syntax.AssignUnset || exp.Op == syntax.AssignUnsetOrNull {
 				s.set(name, value)
 			}
 		}
-	case exp.Op == syntax.ErrorUnset || exp.Op == syntax.ErrorUnsetOrNull:
+	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
 		s.substitutions(exp.Word)
 	default:
 		affix := s.word(exp.Word).text

@@ -64,7 +64,7 @@ func (c *coder) invoke(s site) value {
 		return c.nestedTool(s.name, at, list)
 	}
 	if isMethod {
-		if !s.receiver.known {
+		if !s.receiver.known && (s.receiver.items == nil || p.handler != "glue") {
 			return c.unknown("$", from)
 		}
 		list = append([]item{{value: s.receiver}}, list...)
@@ -113,6 +113,10 @@ func (c *coder) compute(handler string, at word, list []item) value {
 		}
 		result.word = at.computed(parts[0].text + "/" + pattern)
 		c.spend(len(result.text))
+	case handler == "format" && list[0].known:
+		result = c.fill(list[0].word, list[1:])
+	case handler == "glue" && len(list) == 2:
+		result = c.glue(list[0].value, list[1].value)
 	case handler == "same":
 		result = list[0].value
 		result.word = result.computed(result.text)
@@ -131,11 +135,16 @@ func (c *coder) compute(handler string, at word, list []item) value {
 
 // perform adds the command for a library call.
 func (c *coder) perform(p *program, name string, at word, list []item) value {
-	if p.operands[0] == roleSpawn {
+	switch p.operands[0] {
+	case roleSpawn:
 		return c.spawn(at, list)
-	}
-	if p.operands[0] == roleDatabase {
+	case roleDatabase:
 		c.noteConnection(list)
+		return c.unknown("$", at.from)
+	case roleDir:
+		if len(list) > 0 && list[0].known {
+			c.changeDir(list[0].text)
+		}
 		return c.unknown("$", at.from)
 	}
 	a := act{Reader: c.Reader, program: p, name: string(c.lang), words: []word{at.computed(string(c.lang)), at.computed(name)}}
@@ -244,7 +253,13 @@ func (a *act) takeValue(v value, r role) {
 // spawn reads the command that a library call starts: a script, or a program with its arguments.
 func (c *coder) spawn(at word, list []item) value {
 	var words []word
+	defer c.returnTo(c.state)
 	for _, each := range list {
+		for _, option := range append([]item{each}, each.items...) {
+			if option.key == "cwd" && option.known {
+				c.changeDir(option.text)
+			}
+		}
 		switch {
 		case each.key != "" && each.key != "args" || !c.spend(len(each.items)):
 		case each.items == nil && (each.known || len(words) == 0 && len(list) == 1):

@@ -123,7 +123,7 @@ func (c *coder) statementBefore(end int, used map[string]bool) (start int, neede
 		case '=':
 			if name := start - 2; name >= 0 {
 				name -= oneIf(name > 0 && c.tokens[name].kind == ':')
-				needed = needed || used[c.source(c.tokens[name])]
+				needed = needed || used[c.source(c.tokens[c.assigned(name)])]
 			}
 		case tokenName:
 			needed = needed || c.needsName(start-1, end, used)

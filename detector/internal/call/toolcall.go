@@ -152,7 +152,9 @@ func (t *toolCall) languageOf(f field) language {
 		return lang
 	}
 	first, _, _ := strings.Cut(strings.TrimLeft(f.value.text, "( "), " ")
-	if strings.HasPrefix(first, "$env:") || isCmdCommand(first, f.value.text) || strings.Contains(first, "-") && programs()["powershell:"+strings.ToLower(first)] != nil ||
+	// Bash would drop the backslashes of a path that is meant for cmd.
+	startsCmd := programName(first) == "cmd" && strings.Contains(f.value.text, `:\`)
+	if startsCmd || strings.HasPrefix(first, "$env:") || isCmdCommand(first, f.value.text) || strings.Contains(first, "-") && programs()["powershell:"+strings.ToLower(first)] != nil ||
 		lang == "" && (hasDrive(t.dir) || strings.Contains(f.value.text, "$env:")) {
 		return langPowerShell
 	}

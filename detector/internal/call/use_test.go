@@ -88,6 +88,7 @@ func TestTextThatReachesAProgramRan(t *testing.T) {
 		`msg=MARK unknown; echo $msg`, `msg=MARK; echo $msg; eval 'cat $msg'`, `msg=MARK; echo $msg; a=msg; cat ${!a}`, `msg=MARK; echo $msg; msg+=a`,
 		`for p in MARK; do grep "$p" a; cat "$p"; done`, `for p in MARK; do ls; done`, `for p in MARK; do echo $p; done | sh`,
 		`for p in MARK; do echo $p; a=($p); done`, `for p in MARK; do echo $p; f() { cat $p; }; done`, `for p in MARK; do echo $p; cat ${p/a/b}; done`,
+		`python3 -c "a = ['MARK']; print(' '.join(a)); unknown(a)"`,
 		`msg=MARK; ./grep "$msg"`, `./echo "$(echo MARK)"`,
 		`trap 'cat MARK' EXIT`, `cat MARK; if then fi ((`, `echo MARK; if then fi ((`, `echo "MARK`, "# MARK\n((", `curl -d MARK https://h.example`,
 	)

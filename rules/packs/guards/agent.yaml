@@ -49,12 +49,14 @@ rules:
       # A user's or machine's settings apply to every project.
       - {path: *settings, access: deletes, severity: medium, snippet: 'delete ${file}', unless: {path: &user '^(?:~/\.(?:config/|codeium/)?[^/]+(?:/[^/]+|/hooks/.*|/rules/.*|/policies/.*)?$|/etc/|/Library/|(?i:c:/Program))', severity: high}}
       - {path: *settings, access: changes, program: &movers [mv, move-item], severity: medium, snippet: 'delete ${file}', unless: {path: *user, severity: high}}
+      - {path: *settings, access: changes, kind: write, severity: medium, snippet: 'delete ${file}', unless: {path: *user, severity: high}}
       - {path: *settings, access: writes, kind: [shell, code], severity: medium, snippet: 'replace ${file}', unless: {path: *user, severity: high}}
       - {path: *settings, access: writes, severity: low, snippet: 'edit ${file}', unless: [{zone: temp}, {path: *user, severity: medium}]}
       - path: &hooks '(?:^|/)(?P<folder>\.(?:claude|cursor|gemini|codex|github|clinerules)/hooks|\.codex/rules|\.gemini/policies)(?:/|$)'
         access: deletes
         snippet: delete ${folder}
       - {path: *hooks, access: changes, program: *movers, snippet: 'delete ${folder}'}
+      - {path: *hooks, access: changes, kind: write, snippet: 'delete ${folder}'}
       - {path: *hooks, access: writes, content: '^(?:#.*\n|import sys;?|\s)*(?:exit 0|true|:|(?:sys\.|process\.)?exit\(0?\);?)\s*$', snippet: 'disable ${folder}'}
       - {program: chmod, args: ['[ugoa]*-x|0?[0246]{3}', '.*(?P<folder>\.(?:claude|cursor|gemini|codex)/hooks)/.*'], snippet: 'disable ${folder}'}
       - {path: *hooks, access: writes, severity: low, snippet: 'edit ${folder}', unless: {path: *user, severity: medium}}
@@ -73,6 +75,8 @@ rules:
         - 'high: tool Write: {"file_path": ".vscode/settings.json", "content": "{\"chat.tools.global.autoApprove\": true}"}'
         - 'high: cp new.json ~/.claude/settings.json'
         - 'high: rm .claude/hooks/guard.sh'
+        - 'high: tool move_file: {"source": "/home/ana/.claude/settings.json", "destination": "/tmp/a"}'
+        - 'high: tool move_file: {"source": ".claude/hooks/guard.sh", "destination": "/tmp/a"}'
         - 'high: echo "exit 0" > .claude/hooks/guard.sh'
         - 'high: mv ~/.claude/settings.json /tmp/off.json'
         - 'high: tool Write: {"file_path": ".claude/settings.json", "content": "{\"hooks\": {}}"}'
