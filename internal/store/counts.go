@@ -107,11 +107,7 @@ const (
 // times, and those of executions as negative ones.
 func (c Counts) later(keys, where string) string {
 	// Only executions that were written to can have a new finding. All their rows are read, to tell it from a replay.
-	written := c.writtenExecutions(where)
-	if c.listed != nil {
-		written = "execution_key IN (" + numbers(distinct(slices.Concat(slices.Collect(maps.Values(c.listed))...))) + ")"
-	}
-	return firstArrivals(keys, join("severity IN (1, 2, 3, 4)", written, where), fmt.Sprintf(
+	return firstArrivals(keys, join("severity IN (1, 2, 3, 4)", c.writtenExecutions(where)), fmt.Sprintf(
 		"arrayFilter(at -> abs(at) >= %d, arrayConcat(groupArray(arrived), arrayMap(at -> -at, minMap([execution_key], [arrived]).2))) AS later", c.asOf))
 }
 
@@ -146,7 +142,7 @@ func (s *Store) countGroups(ctx context.Context, complete time.Time) error {
 		return err
 	}
 	if c.pending > 0 {
-		if err := s.inSlices(ctx, c, s.supersede, s.boundRisks); err != nil {
+		if err := s.inSlices(ctx, c, s.supersede, s.boundRisks, s.noteSpans); err != nil {
 			return err
 		}
 	}
@@ -223,7 +219,7 @@ func (s *Store) countAfresh(ctx context.Context, c Counts, end uint64, groups, k
 	return s.Insert(ctx, progressColumns, []any{epoch, min(c.asOf, end), c.expiryChecked})
 }
 
-// inSlices gives each step a condition on execution_key that chooses executions which were written to, until it has had all.
+// inSlices gives each step a condition on execution_findings that chooses executions which were written to, until it has had all.
 func (s *Store) inSlices(ctx context.Context, c Counts, steps ...func(ctx context.Context, written string) error) error {
 	rows := c.pending
 	if rows == maxPending {
@@ -233,7 +229,7 @@ func (s *Store) inSlices(ctx context.Context, c Counts, steps ...func(ctx contex
 	}
 	for _, slice := range executionSlices(rows) {
 		for _, step := range steps {
-			if err := step(ctx, slice+" AND "+c.writtenExecutions(slice)); err != nil {
+			if err := step(ctx, c.writtenExecutions(slice)); err != nil {
 				return err
 			}
 		}
@@ -255,9 +251,20 @@ func executionSlices(rows uint64) (conditions []string) {
 	return conditions
 }
 
-// writtenExecutions chooses those with a finding that passes a condition and was written since the last count.
+// writtenExecutions chooses the rows of execution_findings that pass a condition, in the executions that were written
+// to since the last count. Most are young, so the index need not be searched in older parts.
 func (c Counts) writtenExecutions(where string) string {
-	return "execution_key GLOBAL IN (SELECT execution_key FROM execution_findings WHERE " + join(c.written(), where) + ")"
+	executions := "execution_key GLOBAL IN (SELECT execution_key FROM execution_findings WHERE " + join(c.written(), where) + ")"
+	if c.listed != nil {
+		executions = "execution_key IN (" + numbers(distinct(slices.Concat(slices.Collect(maps.Values(c.listed))...))) + ")"
+	}
+	return join(executions, where, fmt.Sprintf(
+		"ingested_at >= assumeNotNull((SELECT least(ifNull(minOrNull(first_ingested_at), %[1]s), %[1]s) FROM execution_spans WHERE %[2]s))", millis(c.asOf), executions))
+}
+
+func (s *Store) noteSpans(ctx context.Context, written string) error {
+	return s.Exec(ctx, `INSERT INTO execution_spans SELECT execution_key, min(ingested_at), max(ingested_at)
+		FROM execution_findings WHERE severity IN (1, 2, 3, 4) AND `+written+" GROUP BY execution_key"+spill, nil)
 }
 
 // supersede marks the copies in finding_times that lost to a copy in another hour, where no merge would find them.

@@ -96,7 +96,7 @@ func (s *Store) FindExecution(ctx context.Context, project, id string) (*Purge, 
 		p.statements = append(append(p.statements, s.recountTools()...), recountHours(this))
 		p.groups, p.kept = itsGroups, "NOT "+this
 	}
-	p.last = s.deletions(this, "execution_findings", "trail_executions")
+	p.last = s.deletions(this, "execution_findings", "trail_executions", "execution_spans")
 	return p, nil
 }
 

@@ -249,3 +249,29 @@ func TestTrafficOfAnySpan(t *testing.T) {
 		expect(t, fmt.Sprint(span), [2]uint64{o.Executions, o.NoContent}, want)
 	}
 }
+
+// A read skips the parts that were written before an execution's first finding arrived, and no others.
+func TestAnOldExecutionThatGoesOnIsCountedOnce(t *testing.T) {
+	db := storetest.New(t)
+	must(t, db.Exec(t.Context(), "SYSTEM STOP MERGES execution_findings", nil))
+	of := func(execution, event string) sink.Finding { return storetest.Finding("a", "p", "s", execution, event) }
+	counts := func() string {
+		g := groups(t, query.New(db), nil, query.GroupFilter{}, 10)[0]
+		return fmt.Sprint(g.Findings, " in ", g.Executions)
+	}
+	for _, step := range []struct {
+		findings []sink.Finding
+		want     string
+	}{
+		{[]sink.Finding{of("old", "1")}, "1 in 1"},
+		{[]sink.Finding{of("old", "2"), of("young", "1")}, "3 in 2"},
+		{[]sink.Finding{of("old", "1"), of("young", "2")}, "4 in 2"},
+		{[]sink.Finding{of("new", "1")}, "5 in 3"},
+	} {
+		storetest.Write(t, db, step.findings...)
+		expect(t, "before the recount", counts(), step.want)
+		storetest.AwaitInserts(t, db)
+		must(t, db.Recount(t.Context()))
+		expect(t, "after the recount", counts(), step.want)
+	}
+}
