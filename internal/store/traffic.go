@@ -11,7 +11,8 @@ import (
 var trafficWidths = []int64{192 * hour, 24 * hour, 4 * hour, hour}
 
 // TrafficSQL returns a query of project_id, agent, executions and no_content, whose sets add up to the minutes of
-// a span. agent is sure to be set only where no_content is not empty.
+// a span. projects is a condition on project_id, and agent is sure to be set only where no_content is not empty.
+// With no condition the query is faster, and neither name can be relied on.
 func TrafficSQL(since, until time.Time, projects string) string {
 	from, to := spanSeconds(since, until)
 	if from -= from % 60; until.Nanosecond() > 0 {
@@ -38,6 +39,10 @@ func TrafficSQL(since, until time.Time, projects string) string {
 		}
 	}
 	const columns = "SELECT project_id, agent, executions, no_content FROM "
-	return columns + "activity_periods WHERE " + all(strings.Join(periods, " OR "), projects) +
+	rows := "project_id = ''"
+	if projects != "" {
+		rows = all("project_id != ''", projects)
+	}
+	return columns + "activity_periods WHERE " + all(strings.Join(periods, " OR "), rows) +
 		" UNION ALL " + columns + "activity_minutes WHERE " + all(strings.Join(minutes, " OR "), projects)
 }

@@ -230,7 +230,7 @@ func TestTrafficOfAnySpan(t *testing.T) {
 	batch := &sink.Batch{}
 	minute := func() time.Time { return noon.Add(time.Duration(random.IntN(20*24*60)) * time.Minute) }
 	for i := range uint64(2000) {
-		batch.Activity = append(batch.Activity, sink.Activity{ProjectID: "a", Agent: "coder", Minute: minute(), Executions: []uint64{i}, NoContent: []uint64{i}[:i%2]})
+		batch.Activity = append(batch.Activity, sink.Activity{ProjectID: []string{"a", "a", "b"}[i%3], Agent: "coder", Minute: minute(), Executions: []uint64{i}, NoContent: []uint64{i}[:i%2]})
 	}
 	must(t, db.Sink().Write(t.Context(), batch))
 	for i := range 6 {
@@ -239,14 +239,20 @@ func TestTrafficOfAnySpan(t *testing.T) {
 		slices.SortFunc(ends, time.Time.Compare)
 		span := query.Span{Since: ends[0].Add(time.Second), Until: ends[1].Add(time.Duration(i % 2))}
 		var want [2]uint64
+		scope := []query.Scope{nil, nil, {"a"}}[i%3]
 		for _, a := range batch.Activity {
-			if !a.Minute.Before(ends[0]) && a.Minute.Before(span.Until) {
+			if !a.Minute.Before(ends[0]) && a.Minute.Before(span.Until) && (scope == nil || a.ProjectID == "a") {
 				want[0], want[1] = want[0]+1, want[1]+uint64(len(a.NoContent))
 			}
 		}
-		o, err := query.New(db).Overview(t.Context(), nil, span)
+		o, err := query.New(db).Overview(t.Context(), scope, span)
 		must(t, err)
 		expect(t, fmt.Sprint(span), [2]uint64{o.Executions, o.NoContent}, want)
+		for _, blind := range o.NoContentBy {
+			expect(t, "a named project and agent", blind.ProjectID != "" && blind.Agent == "coder", true)
+			want[1] -= blind.ToolCalls
+		}
+		expect(t, "calls without content that no agent has", want[1], 0)
 	}
 }
 

@@ -63,10 +63,12 @@ func (r *Reader) overview(ctx context.Context, scope Scope, span Span, topExecut
 
 func (r *Reader) addTraffic(ctx context.Context, scope Scope, span Span, o *Overview) error {
 	s := newStatement()
-	traffic := " FROM (" + store.TrafficSQL(span.Since, span.Until, s.within(scope)) + ")"
-	err := r.one(ctx, s, "SELECT uniqCombined64Merge(executions), uniqCombined64Merge(no_content)"+traffic, &o.Executions, &o.NoContent)
+	traffic := func(projects string) string {
+		return " FROM (" + store.TrafficSQL(span.Since, span.Until, projects) + ")"
+	}
+	err := r.one(ctx, s, "SELECT uniqCombined64Merge(executions), uniqCombined64Merge(no_content)"+traffic(s.within(scope)), &o.Executions, &o.NoContent)
 	if o.NoContentBy = []Blind{}; err == nil && o.NoContent > 0 {
-		o.NoContentBy, err = collect(ctx, r, s, "SELECT project_id, agent, uniqCombined64Merge(no_content) AS calls"+traffic+
+		o.NoContentBy, err = collect(ctx, r, s, "SELECT project_id, agent, uniqCombined64Merge(no_content) AS calls"+traffic(cmp.Or(s.within(scope), "true"))+
 			" GROUP BY project_id, agent HAVING calls > 0 ORDER BY calls DESC, project_id, agent LIMIT "+fmt.Sprint(topRows),
 			func(b *Blind) []any { return []any{&b.ProjectID, &b.Agent, &b.ToolCalls} })
 	}
