@@ -13,6 +13,10 @@ import (
 // shows when it ends. Reading it twice decides nothing twice.
 const insertOverlap = time.Minute
 
+// mostCritical is how many of a project's critical findings one evaluation takes. With millions it would time out, and
+// so would every later one.
+const mostCritical = 20_000
+
 // saveEvery is how often progress is stored when nothing else is.
 const saveEvery = time.Minute
 
@@ -34,6 +38,8 @@ type evaluator struct {
 	state    *stateWriter
 	clock    func() time.Time
 	overlap  time.Duration
+	// mostCritical is lower in tests.
+	mostCritical int
 
 	progress  progress
 	savedAt   time.Time
@@ -55,7 +61,7 @@ type decisions struct {
 }
 
 func newEvaluator(s *settings, state *stateWriter) *evaluator {
-	return &evaluator{settings: s, rollups: newRollups(state.db, s), state: state, clock: time.Now, overlap: insertOverlap, stale: true}
+	return &evaluator{settings: s, rollups: newRollups(state.db, s), state: state, clock: time.Now, overlap: insertOverlap, mostCritical: mostCritical, stale: true}
 }
 
 func (e *evaluator) restore(ctx context.Context) error {

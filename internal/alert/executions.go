@@ -63,7 +63,11 @@ func (p *project) members(alertType string) map[string]member {
 
 // foldExecutions marks each execution as seen in the same commit that holds it in a fold.
 func (e *evaluator) foldExecutions(ctx context.Context, d *decisions, since time.Time) error {
-	critical, err := e.rollups.CriticalExecutions(ctx, since)
+	critical, cut, err := e.rollups.CriticalExecutions(ctx, since, e.mostCritical)
+	for project, from := range cut {
+		e.state.logger.Warn("a project has too many new critical findings; its execution alert leaves out the runs that turned critical earlier",
+			"project", project, "limit", e.mostCritical, "from", from)
+	}
 	for _, finding := range critical {
 		d.rows = append(d.rows, alertdb.Row{Kind: alertdb.Seen, Key: finding.Key})
 		e.project(finding.ProjectID).addExecution(finding, d.now)

@@ -2,7 +2,9 @@ package alert
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 
 	"picket/internal/alert/notify"
@@ -120,4 +122,30 @@ func TestATimedSilenceHoldsAlertsBackUntilItEnds(t *testing.T) {
 	tl.restart()
 	tl.expect(6)
 	tl.sent("soc spike 60")
+}
+
+func TestAFloodOfCriticalFindingsIsCutShortForItsOwnProjectOnly(t *testing.T) {
+	tl := newTimeline(t, func(c *config.Alerts) { c.Spike.MinExecutions = 1000 })
+	for _, project := range []string{"flooded", "quiet"} {
+		tl.hits(project, "metadata", 0, 0, 1, critical)
+	}
+	tl.expect(0)
+	tl.expect(0, "new_group firing flooded metadata", "new_group firing quiet metadata")
+
+	var log strings.Builder
+	tl.e.mostCritical, tl.e.state.logger = 3, slog.New(slog.NewTextHandler(&log, nil))
+	tl.decide(controldb.AllowlistEntry, "quiet", "entry", controldb.Fields{"pattern_id": "noisy"})
+	tl.hits("quiet", "metadata", 2, 2, 2, critical)
+	tl.hits("flooded", "metadata", 2, 2, 5, critical)
+	tl.store(false)
+	tl.hits("quiet", "noisy", 2, 2, 5, critical)
+	tl.hits("flooded", "metadata", 2, 2, 3, critical)
+	tl.expect(2)
+	alerts := tl.expect(2, "execution firing flooded metadata", "execution firing quiet metadata")
+	if alerts[0].Observed != 3 || alerts[1].Observed != 2 {
+		t.Errorf("the alerts count %v and %v executions, want the newest 3 and both 2", alerts[0].Observed, alerts[1].Observed)
+	}
+	if !strings.Contains(log.String(), "project=flooded") || strings.Contains(log.String(), "project=quiet") {
+		t.Errorf("the log must name only the flooded project: %s", &log)
+	}
 }

@@ -2,6 +2,7 @@ package alertdb
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"picket/internal/store"
@@ -43,17 +44,33 @@ const (
 	leadingFirst = " ORDER BY startsWith(pattern_id, 'chain_') DESC, at, group_id LIMIT 1 BY execution_key, detector"
 )
 
+const recentlyCritical = " FROM execution_findings WHERE severity = 4 AND NOT backfill AND ingested_at >= {since:DateTime64(9)}"
+
 // CriticalExecutions returns the executions that have no Seen row and whose critical live findings include one that
 // first arrived since a time. Each comes once for each detector, with its leading finding, and Key is that of its Seen row.
-func (r Rollups[M]) CriticalExecutions(ctx context.Context, since time.Time) ([]Appearance, error) {
-	const recent = " FROM execution_findings WHERE severity = 4 AND NOT backfill AND ingested_at >= {since:DateTime64(9)})"
-	if found, err := r.exists(ctx, "(SELECT 1"+recent, since); !found {
-		return nil, err
+// Only about the newest most findings of each project are read. cut has the time from which, for the projects with more.
+func (r Rollups[M]) CriticalExecutions(ctx context.Context, since time.Time, most int) (found []Appearance, cut map[string]time.Time, err error) {
+	params := store.Params{"since": since, "backfill": false}
+	var written uint64
+	err = r.DB.Query(ctx, fmt.Sprint("SELECT count() FROM (SELECT 1", recentlyCritical, " LIMIT ", most+1, ")"), params,
+		func(scan store.Scan) error { return scan(&written) })
+	if err == nil && written > uint64(most) { //nolint:gosec // It is positive.
+		cut, err = byKey[time.Time](ctx, r.query, fmt.Sprintf(`
+			SELECT project_id, fromUnixTimestamp64Milli(-groupArraySorted(%d)(-toUnixTimestamp64Milli(ingested_at))[-1], 'UTC')%s AND %s AND %s
+			GROUP BY project_id HAVING count() > %[1]d`, most, recentlyCritical, critical, pageable), params)
 	}
-	return r.findings(ctx, findingsSQL(critical+" AND execution_key GLOBAL IN (SELECT execution_key"+recent)+`
+	if err != nil || written == 0 {
+		return nil, nil, failed("reading arrivals", err)
+	}
+	recent := recentlyCritical
+	for project, from := range cut {
+		recent += fmt.Sprintf(" AND (project_id != x'%x' OR toUnixTimestamp64Milli(ingested_at) >= %d)", project, from.UnixMilli())
+	}
+	found, err = r.findings(ctx, findingsSQL(critical+" AND execution_key GLOBAL IN (SELECT execution_key"+recent+")")+`
 		WHERE arrived >= {since:DateTime64(9)} AND `+executionSeenSQL+` GLOBAL NOT IN (
-			SELECT key FROM alert_ledger WHERE kind = 'seen' AND key GLOBAL IN (SELECT `+executionSeenSQL+recent+")"+leadingFirst,
-		executionSeenSQL, store.Params{"since": since, "backfill": false})
+			SELECT key FROM alert_ledger WHERE kind = 'seen' AND key GLOBAL IN (SELECT `+executionSeenSQL+recent+"))"+leadingFirst,
+		executionSeenSQL, params)
+	return found, cut, err
 }
 
 // AllCriticalExecutions is CriticalExecutions for one project over all time, back-fill included.
