@@ -54,7 +54,7 @@ func (r Rollups[M]) CriticalExecutions(ctx context.Context, since time.Time, mos
 	var written uint64
 	err = r.DB.Query(ctx, fmt.Sprint("SELECT count() FROM (SELECT 1", recentlyCritical, " LIMIT ", most+1, ")"), params,
 		func(scan store.Scan) error { return scan(&written) })
-	if err == nil && written > uint64(most) { //nolint:gosec // It is positive.
+	if err == nil && written > uint64(most) {
 		cut, err = byKey[time.Time](ctx, r.query, fmt.Sprintf(`
 			SELECT project_id, fromUnixTimestamp64Milli(-groupArraySorted(%d)(-toUnixTimestamp64Milli(ingested_at))[-1], 'UTC')%s AND %s AND %s
 			GROUP BY project_id HAVING count() > %[1]d`, most, recentlyCritical, critical, pageable), params)
