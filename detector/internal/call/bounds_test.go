@@ -36,6 +36,7 @@ var hostile = map[string][3]string{
 	"escapes":        {"printf '", `\n%s`, "' a b c | sh"},
 	"python sums":    {"python3 <<'E'\na = 'b'\n", "a = a + a\nopen(a)\n", "E"},
 	"python formats": {"python3 <<'E'\na = 'b%s{}'\n", "a = a % a\na = a.format(a)\na = a.join([a, a])\nopen(a)\n", "E"},
+	"python lists":   {"python3 <<'E'\na = [" + strings.Repeat("'b',", 9999) + "]\n", "system(a)\n", "E"},
 	"python calls":   {"python3 <<'E'\n", "open(", "\nE"},
 	"python chains":  {"python3 <<'E'\nPath('a')", ".joinpath('b').open()", "\nE"},
 	"templates":      {"node <<'E'\n", "`${", "\nE"},

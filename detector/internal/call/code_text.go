@@ -38,7 +38,7 @@ func (c *coder) glue(separator, list value) value {
 	if separator.items != nil {
 		separator, list = list, separator
 	}
-	if !separator.known || len(list.items) == 0 || !c.spend(len(list.items)*(len(separator.text)+1)) {
+	if !separator.known || len(list.items) == 0 || !c.spend(len(list.items)*(len(separator.text)+wordCost)) {
 		return c.unknown("$", list.from)
 	}
 	words := make([]word, len(list.items))

@@ -52,8 +52,6 @@ func (r *Reader) print(w word, exact bool) stream {
 
 // extend appends more to a stream that the caller owns.
 func (r *Reader) extend(s *stream, more stream) {
-	// A word is as large as about this many indexes.
-	const wordCost = 16
 	if r.spend(len(more.literals) + wordCost*len(more.listed)) {
 		s.literals, s.listed = append(s.literals, more.literals...), append(s.listed, more.listed...)
 	}

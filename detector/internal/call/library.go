@@ -255,18 +255,14 @@ func (c *coder) spawn(at word, list []item) value {
 	var words []word
 	defer c.returnTo(c.state)
 	for _, each := range list {
-		for _, option := range append([]item{each}, each.items...) {
-			if option.key == "cwd" && option.known {
-				c.changeDir(option.text)
-			}
-		}
+		c.followFolder(each)
 		switch {
-		case each.key != "" && each.key != "args" || !c.spend(len(each.items)):
+		case each.key != "" && each.key != "args" || !c.spend(wordCost*len(each.items)):
 		case each.items == nil && (each.known || len(words) == 0 && len(list) == 1):
 			words = append(words, each.word)
 		default:
 			for _, element := range each.items {
-				if element.key == "" {
+				if c.followFolder(element); element.key == "" {
 					words = append(words, element.word)
 				}
 			}
@@ -285,6 +281,13 @@ func (c *coder) spawn(at word, list []item) value {
 		return c.run(words, stream{})
 	})
 	return c.unknown("$(...)", out.from)
+}
+
+// followFolder reads the option that says where a command is started.
+func (c *coder) followFolder(option item) {
+	if option.key == "cwd" && option.known {
+		c.changeDir(option.text)
+	}
 }
 
 // nestedTool reads a call of one of the agent's tools from code, as Codex makes them.

@@ -26,6 +26,8 @@ const (
 	maxPieces = 4 * maxSigns
 	// repeatCost is what reading a function or loop body again costs, for each of its bytes.
 	repeatCost = 8
+	// wordCost is what copying a word costs, since it is as large as about this many indexes.
+	wordCost = 16
 	// maxKept is the longest list whose memory a Reader keeps for the next call.
 	maxKept = 4096
 )
