@@ -132,7 +132,7 @@ func (s *script) statements(list []*syntax.Stmt, in stream) (out stream) {
 
 // subshell reads statements whose variables and cd do not last.
 func (s *script) subshell(list []*syntax.Stmt, in stream) stream {
-	defer func(outer state) { s.state = outer }(s.fork())
+	defer s.rejoin(s.fork())
 	return s.statements(list, in)
 }
 
@@ -168,7 +168,7 @@ func (s *script) statement(statement *syntax.Stmt, in stream) stream {
 		return stream{}
 	}
 	if statement.Background {
-		defer func(outer state) { s.state = outer }(s.fork())
+		defer s.rejoin(s.fork())
 	}
 	_, isCall := statement.Cmd.(*syntax.CallExpr)
 	if isCall && s.budget < workFree {

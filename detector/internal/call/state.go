@@ -29,6 +29,9 @@ func (r *Reader) fork() state {
 	return outer
 }
 
+// rejoin ends a subshell.
+func (r *Reader) rejoin(outer state) { r.state = outer }
+
 // returnTo goes back to the folder of another state, and keeps the variables.
 func (r *Reader) returnTo(outer state) {
 	r.dir, r.previous, r.pushed = outer.dir, outer.previous, outer.pushed

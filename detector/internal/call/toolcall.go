@@ -152,22 +152,21 @@ func (t *toolCall) languageOf(f field) language {
 		return lang
 	}
 	first, _, _ := strings.Cut(strings.TrimLeft(f.value.text, "( "), " ")
-	// Bash would drop the backslashes of a path that is meant for cmd.
-	startsCmd := programName(first) == "cmd" && strings.Contains(f.value.text, `:\`)
-	if startsCmd || strings.HasPrefix(first, "$env:") || isCmdCommand(first, f.value.text) || strings.Contains(first, "-") && programs()["powershell:"+strings.ToLower(first)] != nil ||
+	if strings.HasPrefix(first, "$env:") || isCmdCommand(first, f.value.text) || strings.Contains(first, "-") && programs()["powershell:"+strings.ToLower(first)] != nil ||
 		lang == "" && (hasDrive(t.dir) || strings.Contains(f.value.text, "$env:")) {
 		return langPowerShell
 	}
 	return langShell
 }
 
-// isCmdCommand reports whether a line is one of cmd's own file commands, by its switches or its paths.
+// isCmdCommand reports whether a line is one of cmd's own file commands, by its switches or its paths,
+// or gives cmd a path whose backslashes Bash would drop.
 func isCmdCommand(first, line string) bool {
 	switch strings.ToLower(first) {
 	case "rd", "rmdir", "del", "erase", "type", "copy", "move":
 		return !strings.ContainsAny(line, "\n;&|`$") && containsAny(strings.ToLower(line), []string{" /s ", " /q ", `:\`, `%\`})
 	}
-	return false
+	return programName(first) == "cmd" && strings.Contains(line, `:\`)
 }
 
 // notebookCell reads Python in which a line that starts with "!", or a cell that starts with "%%bash", is shell.

@@ -48,7 +48,7 @@ const recentlyCritical = " FROM execution_findings WHERE severity = 4 AND NOT ba
 
 // CriticalExecutions returns the executions that have no Seen row and whose critical live findings include one that
 // first arrived since a time. Each comes once for each detector, with its leading finding, and Key is that of its Seen row.
-// Only about the newest most findings of each project are read. cut has the time from which, for the projects with more.
+// A project with over most such findings is read only from a later time, which cut gives.
 func (r Rollups[M]) CriticalExecutions(ctx context.Context, since time.Time, most int) (found []Appearance, cut map[string]time.Time, err error) {
 	params := store.Params{"since": since, "backfill": false}
 	var written uint64
